@@ -1,0 +1,3 @@
+"""Motion detection that survives light changes."""
+
+__version__ = "0.1.0"
