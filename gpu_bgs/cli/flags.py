@@ -1,0 +1,51 @@
+"""Flags that several commands share. The detector's come from `Options`, so that they are defined once."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
+
+import typer
+
+from gpu_bgs.options import Options
+
+BackendFlag = Annotated[
+    str, typer.Option("--backend", metavar="NAME", help="auto, cuda, cuda:N, cpu or numpy.")
+]
+ThreadsFlag = Annotated[
+    int | None, typer.Option("--threads", min=1, help="Threads of the cpu backend.  [default: every core]")
+]
+
+
+def with_detector_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command one flag per detector option, in place of its `options` parameter.
+
+    `options` is a dict of the flags that were given, ready for `BackgroundSubtractor(**options)`.
+    """
+    fields, hints = dataclasses.fields(Options), get_type_hints(Options)
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        given = {field.name: value for field in fields if (value := arguments.pop(field.name)) is not None}
+        Options.from_mapping(given)  # A bad value is reported before any file is touched.
+        command(**arguments, options=given)
+
+    own = inspect.signature(command, eval_str=True).parameters.values()
+    parameters = [parameter for parameter in own if parameter.name != "options"]
+    parameters += [_flag(field, hints[field.name]) for field in fields]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _flag(field: dataclasses.Field[Any], hint: Any) -> inspect.Parameter:
+    kinds = (
+        {type(value) for value in get_args(hint)} if get_origin(hint) is Literal else {hint, *get_args(hint)}
+    )
+    kind = next((kind for kind in (bool, float, int) if kind in kinds), str)
+    default = "" if field.default is None else f"  [default: {field.default}]"
+    option = typer.Option(help=field.metadata["help"] + default, show_default=False)
+    return inspect.Parameter(
+        field.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
+    )

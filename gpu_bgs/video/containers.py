@@ -1,0 +1,82 @@
+"""Opening a file, a stream or a webcam with FFmpeg, and finding its picture."""
+
+from pathlib import Path
+
+import av
+from av.codec.hwaccel import HWAccel
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from gpu_bgs.errors import InputError
+from gpu_bgs.video.addresses import is_live, is_url, redact, webcam_device
+from gpu_bgs.video.stills import MAX_SIDE
+
+# FFmpeg decodes a frame to probe a file, so it must know the limit before we can check the size.
+SIZE_LIMIT = {"max_pixels": str(MAX_SIDE * MAX_SIDE)}
+
+
+def file_address(path: str | Path) -> str:
+    """A path as FFmpeg must get it, or it takes the `12` of `12:30.mp4` for a protocol."""
+    return f"file:{path}"
+
+
+def open_video(
+    source: str, *, timeout: float | None = None, hwaccel: HWAccel | None = None
+) -> tuple[InputContainer, VideoStream]:
+    """The open container and its main video stream."""
+    name, live = redact(source), is_live(source)
+    options, demuxer = dict(SIZE_LIMIT), None
+    if is_url(source):
+        address = source
+        options |= {"rtsp_transport": "tcp", "allowed_media_types": "video", "fpsprobesize": "0"}
+    elif device := webcam_device(source):
+        address, demuxer = device, "v4l2"
+        if demuxer not in av.formats_available:
+            raise InputError(f"Cannot open webcam {name}: webcams work on Linux only. Use a stream's URL.")
+    else:
+        address = file_address(source)
+    try:
+        container = av.open(
+            address,
+            "r",
+            demuxer,
+            options=options,
+            timeout=timeout if live else None,
+            hwaccel=hwaccel,
+            metadata_errors="replace",
+        )
+    except av.FFmpegError as error:
+        raise InputError(f"Cannot open {name}: {describe(error)}.") from None
+    try:
+        return container, _main_stream(container, name)
+    except InputError:
+        container.close()
+        raise
+
+
+def describe(error: av.FFmpegError) -> str:
+    """The cause alone: FFmpeg's full message holds the address, with its password."""
+    if isinstance(error, av.InvalidDataError | EOFError):
+        return "it is not a video, or it is damaged or unfinished"
+    if isinstance(error, av.ExitError):
+        return "no answer in time"
+    return str(error.strerror)
+
+
+def _main_stream(container: InputContainer, name: str) -> VideoStream:
+    videos = [
+        stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic
+    ]
+    # FFmpeg shows any text file as a film of a terminal.
+    if not videos or container.format.name == "tty":
+        raise InputError(f"{name} has no video{', only sound' if container.streams.audio else ''}.")
+    videos = [stream for stream in videos if stream.codec_context]
+    if not videos:
+        raise InputError(f"{name} is in a video format that FFmpeg cannot decode. Convert it to H.264.")
+    stream = max(videos, key=lambda stream: stream.width * stream.height)
+    if max(stream.width, stream.height) > MAX_SIDE:
+        raise InputError(
+            f"{name} claims {stream.width} x {stream.height} pixels; the longest side allowed is {MAX_SIDE}."
+        )
+    return stream

@@ -1,0 +1,44 @@
+"""One way to open a video file, an image folder, a stream or a webcam."""
+
+import math
+from pathlib import Path
+
+from gpu_bgs.video.addresses import is_url
+from gpu_bgs.video.frames import Source
+
+DEFAULT_FPS = 30.0
+
+
+def open_source(
+    source: str | Path,
+    *,
+    device: str = "cpu",
+    threads: int | None = None,
+    timeout: float = 4.0,
+    fps: float | None = None,
+    start: float = 0.0,
+    end: float = math.inf,
+) -> Source:
+    """Open a source of frames. It starts no thread and never reconnects.
+
+    Args:
+        source: A video file, a folder of images, a stream's URL, or a webcam (`0` or `/dev/video0`).
+        device: A backend's name. With "cuda:N" that GPU decodes if it can, and the images stay on it.
+        threads: For the CPU decoder; by default, one per core. More than one delays frames a little.
+        timeout: Seconds to wait for a stream to open or to send. A frozen one is given up after twice this.
+        fps: The rate of a source with no timestamps; by default, the one that it states, or 30.
+        start, end: Only frames with `start <= time < end`. They keep their numbers and times.
+
+    Raises:
+        InputError: The source cannot be opened or, while iterating, a stream fails. No password is shown.
+    """
+    if not is_url(source) and Path(source).is_dir():
+        from gpu_bgs.video.folder import FolderSource
+
+        return FolderSource(Path(source), fps=fps or DEFAULT_FPS, start=start, end=end)
+
+    from gpu_bgs.video.decoding import VideoSource
+
+    return VideoSource(
+        str(source), device=device, threads=threads, timeout=timeout, fps=fps, start=start, end=end
+    )

@@ -1,0 +1,79 @@
+"""Reading, writing and listing still images."""
+
+import io
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import cv2
+import imagesize
+import numpy as np
+from natsort import natsorted, ns
+from numpy.typing import NDArray
+
+from gpu_bgs.errors import InputError
+
+MAX_SIDE = 16_384
+
+# The sample types that each format stores without loss of depth.
+_DEPTHS = {
+    **dict.fromkeys([".jpg", ".jpeg", ".bmp", ".webp"], ("uint8",)),
+    **dict.fromkeys([".png", ".pgm", ".ppm", ".pnm", ".jp2"], ("uint8", "uint16")),
+    **dict.fromkeys([".tif", ".tiff"], ("uint8", "uint16", "float32", "float64")),
+}
+IMAGE_SUFFIXES = frozenset(_DEPTHS)
+
+
+def list_files(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
+    """A folder's files of these kinds, in any letter case, without hidden ones; `2.jpg` before `10.jpg`."""
+    files = [
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in suffixes and not path.name.startswith(".") and not path.is_dir()
+    ]
+    return natsorted(sorted(files), key=lambda path: path.stem, alg=ns.IGNORECASE)
+
+
+def read_image(path: str | Path, *, keep_alpha: bool = False) -> NDArray[Any]:
+    """An upright grey or BGR image in the file's own depth; BGRA if it has alpha and `keep_alpha` is set."""
+    try:
+        data = Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    width, height = imagesize.get(io.BytesIO(data))
+    if max(width, height) > MAX_SIDE:
+        raise InputError(f"{path} claims {width} x {height} pixels; the longest side allowed is {MAX_SIDE}.")
+    image = None
+    if min(width, height) > 0:  # An image of unknown size is never decoded.
+        encoded = np.frombuffer(data, np.uint8)
+        image = cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED) if keep_alpha else None
+        if image is None or image.shape[2:] != (4,):
+            image = cv2.imdecode(encoded, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+    if image is None:
+        raise InputError(
+            f"Cannot read {path}: it is damaged, or not a PNG, JPEG, TIFF, BMP, WebP or PNM image."
+        )
+    return image
+
+
+def write_image(path: str | Path, image: NDArray[Any]) -> None:
+    """Write a grey, BGR or BGRA image in the format that the suffix names, keeping its depth."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    if image.dtype.name not in _DEPTHS.get(suffix, ()):
+        able = ", ".join(name for name, depths in _DEPTHS.items() if image.dtype.name in depths)
+        raise InputError(
+            f"Cannot write {image.dtype} pixels to {path}. Use one of: {able or 'uint8 or uint16'}."
+        )
+    encoded, data = cv2.imencode(suffix, image)
+    if not encoded:
+        raise InputError(f"Cannot write an image of shape {image.shape} to {path}. Use .png or .tif.")
+    # A full disk or Ctrl-C must leave neither half an image nor a hole where an earlier one was.
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        partial.write_bytes(data.data)
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
