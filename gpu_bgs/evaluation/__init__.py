@@ -1,0 +1,1 @@
+"""Accuracy against labelled footage, agreement between backends, and generated scenes for both."""
