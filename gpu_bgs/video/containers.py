@@ -10,6 +10,7 @@ from av.video.stream import VideoStream
 
 from gpu_bgs.errors import InputError
 from gpu_bgs.video.addresses import is_live, is_url, redact, webcam_device
+from gpu_bgs.video.frames import DEFAULT_FPS
 from gpu_bgs.video.stills import MAX_SIDE
 
 # FFmpeg decodes a frame to probe a file, so it must know the limit before we can check the size.
@@ -53,6 +54,12 @@ def open_video(
     except InputError:
         container.close()
         raise
+
+
+def nominal_fps(stream: VideoStream) -> float:
+    """The stream's usual frame rate. With variable timing FFmpeg may offer the clock's rate instead."""
+    rates = (stream.guessed_rate, stream.average_rate)
+    return next((float(rate) for rate in rates if rate and 0 < rate < 1000), DEFAULT_FPS)
 
 
 def describe(error: av.FFmpegError) -> str:

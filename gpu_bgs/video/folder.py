@@ -39,3 +39,5 @@ class FolderSource(Source):
             if image.ndim != dimensions:
                 image = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR if image.ndim == 2 else cv2.COLOR_BGR2GRAY)
             yield Frame(index + 1, time, partial(np.asarray, image))
+        if dimensions is None and self.problems:
+            raise InputError(f"None of the images in {self.name} can be read.")

@@ -11,6 +11,8 @@ import numpy as np
 
 log = logging.getLogger(__name__)
 
+DEFAULT_FPS = 30.0
+
 
 @dataclass
 class Frame:

@@ -36,7 +36,7 @@ def draw_overlay(
     picture = to_display(image)
     if mask is not None and (area := cv2.boundingRect(mask))[2]:
         window = np.s_[area[1] : area[1] + area[3], area[0] : area[0] + area[2]]
-        tinted = cv2.add(cv2.convertScaleAbs(picture[window], alpha=0.6), _MASK_TINT)  # type: ignore[call-overload]
+        tinted = cv2.add(cv2.convertScaleAbs(picture[window], alpha=0.6), _MASK_TINT)
         cv2.copyTo(tinted, mask[window], picture[window])
     line = max(1, round(min(picture.shape[:2]) / 360))
     for x, y, width, height in np.asarray(boxes, int).tolist():

@@ -23,7 +23,7 @@ class Converter:
         self._lock = threading.Lock()
 
     def __call__(self, picture: VideoFrame) -> Any:
-        layout = picture.sw_format or picture.format
+        layout = picture.format
         grey = len(layout.components) <= 2 and not layout.has_palette
         if layout.components[0].bits > 8:
             target = "gray16le" if grey else "bgr48le"

@@ -4,9 +4,7 @@ import math
 from pathlib import Path
 
 from gpu_bgs.video.addresses import is_url
-from gpu_bgs.video.frames import Source
-
-DEFAULT_FPS = 30.0
+from gpu_bgs.video.frames import DEFAULT_FPS, Source
 
 
 def open_source(

@@ -2,26 +2,29 @@
 
 # A step back of less than this is jitter. A longer one is a clock that restarted, as in joined recordings.
 _RESTART = 1.0
+_NUDGE = 0.001
 
 
 class Timeline:
-    """Gives each frame, in display order, its time in seconds."""
+    """Gives each frame in turn its time in seconds, and counts them."""
 
     def __init__(self, fps: float, origin: float | None = None) -> None:
+        self.origin = origin
+        """The timestamp of time 0."""
+        self.count = 0
         self._period = 1 / fps
-        self._origin = origin
-        self._last: float | None = None
+        self._last = 0.0
 
     def place(self, stamp: float | None) -> float:
         """The time of the next frame, whose own timestamp may be missing, repeated or too early."""
-        expected = 0.0 if self._last is None else self._last + self._period
-        if stamp is None:
-            time = expected
-        else:
-            if self._origin is None or stamp - self._origin < expected - self._period - _RESTART:
-                self._origin = stamp - expected
-            time = stamp - self._origin
-            if self._last is not None and time <= self._last:
-                time = expected
+        time = self._last + self._period if self.count else 0.0
+        if stamp is not None:
+            if self.origin is None or (self.count and stamp - self.origin < self._last - _RESTART):
+                self.origin = stamp - time
+            time = stamp - self.origin
+            if self.count and time <= self._last:
+                time = self._last + _NUDGE
+        self.count += 1
         self._last = time
-        return time
+        # Rounding keeps the frame at 0.3 s on the right side of a limit typed as 0.3.
+        return round(time, 6)

@@ -1,0 +1,70 @@
+"""Reading a container's packets, and passing over those before a given time."""
+
+import copy
+import itertools
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+from av import Packet
+from av.container import InputContainer
+
+from gpu_bgs.video.timeline import Timeline
+
+AnyPacket: TypeAlias = "Packet[Any]"
+
+# With key frames further apart than this, decoding everything beats holding the packets between them.
+_LONGEST_GROUP = 3000
+
+
+def read_packets(container: InputContainer) -> Iterator[AnyPacket]:
+    """Every stream's packets that hold data."""
+    for packet in container.demux():
+        if packet.size:
+            yield packet
+        elif packet.dts is None and packet.pts is None:
+            return  # The end. PyAV's further flush packets fail for streams that appeared mid-file.
+
+
+def seconds(packet: AnyPacket, stamp: int | None) -> float | None:
+    """One of a packet's timestamps, in seconds."""
+    return None if stamp is None or packet.time_base is None else float(stamp * packet.time_base)
+
+
+def skip_to(start: float, packets: Iterator[AnyPacket], timeline: Timeline) -> Iterator[AnyPacket]:
+    """Video packets from the last key frame at or before `start`; the frames before it go on the timeline.
+
+    Counting packets is far quicker than decoding them, and unlike a seek it keeps frame numbers exact.
+    """
+    group: list[AnyPacket] = []
+    skipped = False
+    for packet in itertools.dropwhile(lambda packet: not packet.is_keyframe, packets):
+        reached = packet.pts is None or len(group) > _LONGEST_GROUP
+        if packet.is_keyframe and group and not reached:
+            trial = copy.copy(timeline)
+            _place(group, trial)
+            reached = trial.place(seconds(packet, packet.pts)) > start
+            if not reached:
+                _place(group, timeline)
+                group, skipped = [], True
+        if reached:
+            packets = itertools.chain([packet], packets)
+            break
+        group.append(packet)
+    if skipped:
+        # Frames shown before the key frame are built on the group that was just passed over.
+        key = _stamp(group[0])
+        _place([packet for packet in group if _stamp(packet) < key], timeline)
+        group = [packet for packet in group if _stamp(packet) >= key]
+    yield from group
+    yield from packets
+
+
+def _stamp(packet: AnyPacket) -> int:
+    return packet.pts or 0
+
+
+def _place(group: list[AnyPacket], timeline: Timeline) -> None:
+    """Put a group's frames on the timeline, in display order."""
+    for packet in sorted(group, key=_stamp):
+        if not packet.is_discard:
+            timeline.place(seconds(packet, packet.pts))
