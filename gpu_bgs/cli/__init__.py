@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -15,6 +16,7 @@ from gpu_bgs.errors import GpuBgsError
 
 # A command is the function of its name in the module named here.
 COMMANDS = {
+    "detect": "detect",
     "info": "info",
 }
 
@@ -59,7 +61,9 @@ def main(arguments: list[str] | None = None) -> None:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        build_app(arguments[0] if arguments else None)(arguments, prog_name="gpu-bgs")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *place, **more: log.warning("%s", message)
+            build_app(arguments[0] if arguments else None)(arguments, prog_name="gpu-bgs")
     except (GpuBgsError, OSError, MemoryError) as error:
         report_error(error)
         sys.exit(1)

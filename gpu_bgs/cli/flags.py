@@ -4,10 +4,12 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
+from contextlib import suppress
+from typing import Annotated, Any, get_args, get_type_hints
 
 import typer
 
+from gpu_bgs.cli.zone_flags import ZONE_OPTIONS, read_zone_flag
 from gpu_bgs.options import Options
 
 BackendFlag = Annotated[
@@ -28,6 +30,9 @@ def with_detector_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         given = {field.name: value for field in fields if (value := arguments.pop(field.name)) is not None}
+        given |= {name: read_zone_flag(name, given[name]) for name in ZONE_OPTIONS if name in given}
+        with suppress(KeyError, ValueError):
+            given["threshold"] = float(given["threshold"])  # It may also be a word.
         Options.from_mapping(given)  # A bad value is reported before any file is touched.
         command(**arguments, options=given)
 
@@ -40,10 +45,8 @@ def with_detector_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _flag(field: dataclasses.Field[Any], hint: Any) -> inspect.Parameter:
-    kinds = (
-        {type(value) for value in get_args(hint)} if get_origin(hint) is Literal else {hint, *get_args(hint)}
-    )
-    kind = next((kind for kind in (bool, float, int) if kind in kinds), str)
+    kinds = get_args(hint) or (hint,)
+    kind = next((kind for kind in (str, bool, float, int) if kind in kinds), str)
     default = "" if field.default is None else f"  [default: {field.default}]"
     option = typer.Option(help=field.metadata["help"] + default, show_default=False)
     return inspect.Parameter(

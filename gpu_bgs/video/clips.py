@@ -150,6 +150,8 @@ class _Clip:
         shift = round((item.origin + self._zero) / (packet.time_base or 1))
         copy.pts = None if packet.pts is None else packet.pts - shift
         copy.dts = None if packet.dts is None else packet.dts - shift
+        if copy.pts is None:
+            copy.pts = copy.dts = round((item.time - self._zero) / (packet.time_base or 1))
         if copy.dts is not None:
             if copy.dts <= self._last_stamp.get(index, copy.dts - 1):
                 copy.dts = self._last_stamp[index] + 1  # Muxers refuse a stamp that does not grow.

@@ -9,9 +9,9 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from gpu_bgs.errors import InputError
+from gpu_bgs.images import MAX_SIDE
 from gpu_bgs.video.addresses import is_live, is_url, redact, webcam_device
 from gpu_bgs.video.frames import DEFAULT_FPS
-from gpu_bgs.video.stills import MAX_SIDE
 
 # FFmpeg decodes a frame to probe a file, so it must know the limit before we can check the size.
 SIZE_LIMIT = {"max_pixels": str(MAX_SIDE * MAX_SIDE)}

@@ -59,7 +59,7 @@ class VideoSource(Source):
         if (self._container.duration or 0) > 0:
             self.duration = (self._container.duration or 0) / av.time_base
         # A recording is often served over HTTP or RTSP too. Unlike a camera, it has a length.
-        self.is_live = is_live(source) and self.duration is None
+        self.is_live = is_live(source) and not (self.duration or self._container.size)
         self._timeline = Timeline(self.fps)
 
     def __iter__(self) -> Iterator[Frame]:

@@ -6,20 +6,18 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from gpu_bgs.images import Levels
+
 _MASK_TINT = (0, 0, 110, 0)
 _BOX_COLOUR = (80, 255, 80)
 _LIGHT_COLOUR = (0, 220, 255)
 
 
-def to_display(image: NDArray[Any]) -> NDArray[np.uint8]:
-    """A new uint8 BGR picture of any host image. Deep data in a narrow band is stretched to be seen."""
+def to_display(image: NDArray[Any], levels: Levels | None = None) -> NDArray[np.uint8]:
+    """A new uint8 BGR picture of any host image. Without `levels`, deep data is stretched to fit."""
     if image.dtype != np.uint8:
-        low, high = float(image.min()), float(image.max())
-        white = 65535 if image.dtype == np.uint16 else 1.0
-        if high - low > white / 4 and high <= white:
-            low, high = 0, white
-        scale = 255 / ((high - low) or 1)
-        image = cv2.convertScaleAbs(image, alpha=scale, beta=-low * scale)
+        black, gain = levels or (float(image.min()), 255 / (float(np.ptp(image)) or 1))
+        image = cv2.addWeighted(image, gain, image, 0, -black * gain, dtype=cv2.CV_8U)
     if image.shape[2:] in ((), (1,)):
         return np.asarray(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR), np.uint8)
     return image[..., :3].copy()

@@ -6,6 +6,12 @@ from pathlib import Path
 from gpu_bgs.video.addresses import is_url
 from gpu_bgs.video.frames import DEFAULT_FPS, Source
 
+VIDEO_SUFFIXES = frozenset(
+    {".3gp", ".asf", ".avi", ".dav", ".flv", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mxf", ".nut", ".ogv"}
+    | {".webm", ".wmv", ".m2ts", ".mpeg", ".mpg", ".mts", ".ts", ".vob"}
+    | {".264", ".265", ".h264", ".h265", ".hevc", ".mjpeg", ".mjpg", ".y4m"}
+)
+
 
 def open_source(
     source: str | Path,

@@ -12,8 +12,7 @@ from natsort import natsorted, ns
 from numpy.typing import NDArray
 
 from gpu_bgs.errors import InputError
-
-MAX_SIDE = 16_384
+from gpu_bgs.images import MAX_SIDE
 
 # The sample types that each format stores without loss of depth.
 _DEPTHS = {

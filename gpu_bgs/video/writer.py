@@ -18,6 +18,7 @@ from gpu_bgs.video.containers import file_address
 _FORMATS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".avi": "avi"}
 # Fragments keep the file playable after a full disk or a kill; closing makes it an ordinary MP4.
 _MP4_OPTIONS = {"movflags": "hybrid_fragmented+frag_keyframe+delay_moov"}
+_SIGNATURE = "Written by gpu-bgs"
 _TIME_BASE = Fraction(1, 60_000)
 
 
@@ -25,6 +26,17 @@ def check_video_suffix(path: Path) -> None:
     """Refuse a name that `VideoWriter` has no format for."""
     if path.suffix.lower() not in _FORMATS:
         raise InputError(f"Cannot write a video to {path}. End its name in one of: {', '.join(_FORMATS)}.")
+
+
+def is_foreign_video(path: Path) -> bool:
+    """Whether there is a video at this path that no `VideoWriter` made."""
+    if not path.is_file():
+        return False
+    try:
+        with av.open(file_address(path), metadata_errors="replace") as container:
+            return _SIGNATURE not in container.metadata.values()
+    except av.FFmpegError:
+        return False
 
 
 @contextmanager
@@ -52,6 +64,7 @@ class VideoWriter:
         self._time_base = 1 / self._rate if muxer == "avi" else _TIME_BASE
         options = _MP4_OPTIONS if muxer in ("mp4", "mov") else {}
         self._container = av.open(file_address(path), "w", muxer, container_options=options)
+        self._container.metadata["comment"] = _SIGNATURE
         self._stream: VideoStream | None = None
         self._size = (0, 0)
         self._count = 0

@@ -1,9 +1,12 @@
 import functools
 import http.server
+import json
 import threading
+from typing import NamedTuple
 
 import pytest
 
+from gpu_bgs.cli import main
 from tests.video import footage
 
 
@@ -32,3 +35,34 @@ def serve_http():
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture
+def command(capfd, tmp_path, monkeypatch):
+    """Runs `gpu-bgs` in an empty folder, in this process."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as end:
+            main([str(argument) for argument in arguments])
+        return Outcome(end.value.code or 0, *capfd.readouterr())
+
+    return run
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    def events(self, kind=None):
+        events = [json.loads(line) for line in self.out.splitlines()]
+        return [event for event in events if kind in (None, event["type"])]
+
+    @property
+    def error(self):
+        """The message of a run that failed, and said why in one line."""
+        (line,) = [line for line in self.err.splitlines() if line.startswith("Error")]
+        assert self.status and "Traceback" not in self.err
+        return line
