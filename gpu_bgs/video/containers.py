@@ -1,6 +1,7 @@
 """Opening a file, a stream or a webcam with FFmpeg, and finding its picture."""
 
 from pathlib import Path
+from typing import Any
 
 import av
 from av.codec.hwaccel import HWAccel
@@ -15,6 +16,8 @@ from gpu_bgs.video.frames import DEFAULT_FPS
 
 # FFmpeg decodes a frame to probe a file, so it must know the limit before we can check the size.
 SIZE_LIMIT = {"max_pixels": str(MAX_SIDE * MAX_SIDE)}
+# PyAV 18 fails on tags that are not UTF-8 unless told otherwise; 19 has dropped the argument.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 
 def file_address(path: str | Path) -> str:
@@ -45,7 +48,7 @@ def open_video(
             options=options,
             timeout=timeout if live else None,
             hwaccel=hwaccel,
-            metadata_errors="replace",
+            **_ANY_TAGS,
         )
     except av.FFmpegError as error:
         raise InputError(f"Cannot open {name}: {describe(error)}.") from None
@@ -81,9 +84,8 @@ def _main_stream(container: InputContainer, name: str) -> VideoStream:
     videos = [stream for stream in videos if stream.codec_context]
     if not videos:
         raise InputError(f"{name} is in a video format that FFmpeg cannot decode. Convert it to H.264.")
-    stream = max(videos, key=lambda stream: stream.width * stream.height)
-    if max(stream.width, stream.height) > MAX_SIDE:
-        raise InputError(
-            f"{name} claims {stream.width} x {stream.height} pixels; the longest side allowed is {MAX_SIDE}."
-        )
+    stream = max(videos, key=lambda stream: stream.codec_context.width * stream.codec_context.height)
+    width, height = stream.codec_context.width, stream.codec_context.height
+    if max(width, height) > MAX_SIDE:
+        raise InputError(f"{name} claims {width} x {height} pixels; the longest side allowed is {MAX_SIDE}.")
     return stream

@@ -13,7 +13,7 @@ from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 from gpu_bgs.errors import InputError
-from gpu_bgs.video.containers import file_address
+from gpu_bgs.video.containers import file_address, open_video
 
 _FORMATS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".avi": "avi"}
 # Fragments keep the file playable after a full disk or a kill; closing makes it an ordinary MP4.
@@ -33,9 +33,9 @@ def is_foreign_video(path: Path) -> bool:
     if not path.is_file():
         return False
     try:
-        with av.open(file_address(path), metadata_errors="replace") as container:
+        with open_video(str(path))[0] as container:
             return _SIGNATURE not in container.metadata.values()
-    except av.FFmpegError:
+    except InputError:
         return False
 
 
@@ -79,7 +79,7 @@ class VideoWriter:
             self._stream = self._add_stream(grey=image.ndim == 2)
         if image.shape[1::-1] != self._size:
             image = cv2.resize(image, self._size, interpolation=cv2.INTER_NEAREST)
-        if (self._stream.width, self._stream.height) != self._size:
+        if not self._lossless and (self._size[0] % 2 or self._size[1] % 2):
             image = cv2.copyMakeBorder(
                 image, 0, self._size[1] % 2, 0, self._size[0] % 2, cv2.BORDER_REPLICATE
             )
@@ -107,15 +107,16 @@ class VideoWriter:
     def _add_stream(self, *, grey: bool) -> VideoStream:
         width, height = self._size
         if self._lossless:
-            stream = self._container.add_stream("ffv1", self._rate)
-            stream.width, stream.height, stream.pix_fmt = width, height, "gray" if grey else "bgr0"
+            codec, pixels, options = "ffv1", "gray" if grey else "bgr0", {}
         else:
             # No B-frames: they cost time, and their reordering upsets AVI and variable frame rates.
-            options = {"preset": "veryfast", "crf": "20", "bf": "0"}
-            stream = self._container.add_stream("libx264", self._rate, options)
-            stream.width, stream.height, stream.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
+            codec, pixels, options = "libx264", "yuv420p", {"preset": "veryfast", "crf": "20", "bf": "0"}
+            width, height = width + width % 2, height + height % 2
+        stream = self._container.add_stream(codec, self._rate, options)
         assert isinstance(stream, VideoStream)
-        stream.time_base = stream.codec_context.time_base = self._time_base
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = width, height, pixels
+        stream.time_base = encoder.time_base = self._time_base
         return stream
 
     def _encode(self, stream: VideoStream, picture: av.VideoFrame | None) -> None:

@@ -48,7 +48,7 @@ def encode(
             art.disposition = av.stream.Disposition.attached_pic.value
         if frames:
             video = container.add_stream(codec, FPS, options, pix_fmt=pixels, bit_rate=2_000_000)
-            video.height, video.width = frames[0].shape[:2]
+            video.codec_context.height, video.codec_context.width = frames[0].shape[:2]
             video.codec_context.thread_count = 1
             if times is not None:
                 video.codec_context.time_base = Fraction(1, 1000)

@@ -116,9 +116,10 @@ def test_what_was_written_before_the_disk_filled_can_be_read(recording, long_vid
     process = start(long_video, flag, name, preexec_fn=limit)
     errors = process.communicate()[1]
     assert process.returncode == 1 and errors.splitlines()[-1] == f"Error: {name}: File too large."
-    assert (
-        count_frames(name) > 50 if flag == "--overlay" else [json.loads(line) for line in Path(name).open()]
-    )
+    if flag == "--overlay":
+        assert count_frames(name) > 50
+    else:
+        assert len([json.loads(line) for line in Path(name).read_text().splitlines()]) > 3
 
 
 def test_a_closed_pipe_ends_the_run_quietly(recording, long_video):
