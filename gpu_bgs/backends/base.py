@@ -1,0 +1,86 @@
+"""What every backend offers. The defaults are those of a backend whose memory is the host's."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from gpu_bgs.launch import Array, Plan
+
+_DLPACK_CUDA = (2, 13)  # device memory, managed memory
+
+
+def on_gpu(array: Any) -> bool:
+    """Tell whether an array of any library lives in GPU memory."""
+    if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack_device__"):
+        return False
+    return array.__dlpack_device__()[0] in _DLPACK_CUDA
+
+
+def to_host(array: Any) -> np.ndarray:
+    """Return an array as a NumPy array, copying it only if it is on a GPU."""
+    if on_gpu(array):
+        import cupy
+
+        with cupy.cuda.Device(array.__dlpack_device__()[1]):
+            return cupy.asnumpy(cupy.from_dlpack(array))
+    return np.asarray(array)
+
+
+class Backend(ABC):
+    """Memory, and a way to run kernels on it."""
+
+    name: str
+    description: str
+    xp: ModuleType = np
+    """The array library of this backend's memory."""
+
+    @abstractmethod
+    def run(self, plans: Sequence[Plan]) -> None:
+        """Run each plan's launches in order. On a GPU they are only queued."""
+
+    def prepare(self, plan: Plan) -> None:  # noqa: B027
+        """Compile a plan's kernels now, so that running it cannot fail halfway."""
+
+    def scope(self, inputs: Iterable[Any] = (), lane: int = 0) -> AbstractContextManager[Any]:
+        """Select the device and stream for work on `inputs`. Every other method is called inside it.
+
+        Work on host inputs in different lanes overlaps.
+        """
+        return nullcontext()
+
+    def wave_size(self, inputs: Sequence[Any]) -> int:
+        """Return how many of these inputs to give to one lane."""
+        return len(inputs)
+
+    def mark(self) -> Any:
+        """Return a token for the work that is queued so far."""
+        return None
+
+    def follow(self, mark: Any) -> None:  # noqa: B027
+        """Order what comes next after `mark`, which may be from another stream."""
+
+    def view(self, array: Any) -> Array:
+        """Return any library's array as a NumPy array or, if both are on the GPU, as a CuPy array."""
+        return to_host(array)
+
+    def upload(self, array: Array) -> Array:
+        """Return a view's values in this backend's memory, contiguous. It may share the memory."""
+        return np.require(array, requirements=("C", "A"))
+
+    def fetch(self, array: Array) -> Callable[[], np.ndarray]:
+        """Start copying an array to the host, and return the function that waits for it."""
+        return lambda: array
+
+    def result(self, array: Array, like: Any) -> Callable[[], Array]:
+        """As `fetch`, but the array ends where the caller's input `like` is."""
+        if not on_gpu(like):
+            return self.fetch(array)
+        import cupy
+
+        with cupy.cuda.Device(like.__dlpack_device__()[1]):
+            on_device = cupy.asarray(array)
+        return lambda: on_device

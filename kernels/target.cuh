@@ -1,0 +1,195 @@
+// All that differs between the two targets: CUDA (NVRTC) and the host (any C++17 compiler).
+//
+// A kernel is a sequence of phases, each a lambda that one of the `each` functions calls once per
+// position. On CUDA the positions are a block's threads and a barrier follows; on the host they are a
+// vectorised loop. So that both give the same result:
+//   - phases capture by value, and values cross phases only in tiles;
+//   - no phase runs under a condition that differs between threads;
+//   - atomics are integer, and only in `each_scalar` phases;
+//   - a tile's value that steers a branch is read through `uniform`.
+// The launcher defines TILE_W, TILE_H, THREADS and JOB_BYTES.
+#pragma once
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned int;
+using u64 = unsigned long long;
+using i8 = signed char;
+using i16 = short;
+
+struct Block {
+    int x, y;
+};
+
+#define PRAGMA(text) _Pragma(#text)
+
+#ifdef __CUDACC__
+
+#define INLINE __device__ __forceinline__
+#define SHARED __shared__
+#define PHASE(...) [=](__VA_ARGS__)
+#define UNROLL PRAGMA(unroll)
+#define EXPORT(name, Job)                                                         \
+    extern "C" __global__ void __launch_bounds__(THREADS) name(const Job* jobs) { \
+        name##_block(jobs[blockIdx.z], Block{int(blockIdx.x), int(blockIdx.y)});  \
+    }
+
+// Calls f(x, y) for x < width <= W and y < height <= H.
+template <int W, int H, class F>
+INLINE void each(int width, int height, F f) {
+    for (u32 i = threadIdx.x; i < W * H; i += THREADS) {
+        const int x = i % W, y = i / W;
+        if (x < width && y < height) f(x, y);
+    }
+    __syncthreads();
+}
+
+template <int W, int H, class F>
+INLINE void each_scalar(int width, int height, F f) {
+    each<W, H>(width, height, f);
+}
+
+// The barrier lets the next phase overwrite what every thread has just read.
+template <class T>
+INLINE T uniform(T value) {
+    __syncthreads();
+    return value;
+}
+
+INLINE float lesser(float a, float b) { return fminf(a, b); }
+INLINE float greater(float a, float b) { return fmaxf(a, b); }
+INLINE float magnitude(float a) { return fabsf(a); }
+INLINE float square_root(float a) { return sqrtf(a); }
+INLINE float nearest(float a) { return rintf(a); }
+INLINE float fast_divide(float a, float b) { return __fdividef(a, b); }
+INLINE float fast_log2(float a) { return __log2f(a); }
+INLINE float fast_exp2(float a) { return exp2f(a); }
+INLINE u32 bits_of(float a) { return __float_as_uint(a); }
+INLINE float float_of(u32 a) { return __uint_as_float(a); }
+INLINE int count_bits(u32 a) { return __popc(a); }
+INLINE int lowest_bit(u32 a) { return __ffs(a) - 1; }
+INLINE int highest_bit(u32 a) { return 31 - __clz(a); }
+
+INLINE int atomic_add(int* to, int a) { return atomicAdd(to, a); }
+INLINE int atomic_min(int* to, int a) { return atomicMin(to, a); }
+INLINE int atomic_max(int* to, int a) { return atomicMax(to, a); }
+INLINE int atomic_or(int* to, int a) { return atomicOr(to, a); }
+INLINE int atomic_load(const int* from) { return *static_cast<const volatile int*>(from); }
+INLINE void atomic_store(int* to, int a) { *static_cast<volatile int*>(to) = a; }
+INLINE void tile_add(int* to, int a) { atomicAdd(to, a); }
+
+#else
+
+#define INLINE inline __attribute__((always_inline))
+#define SHARED alignas(64)
+#define PHASE(...) [=](__VA_ARGS__) __attribute__((always_inline))
+#ifdef __clang__
+#define UNROLL PRAGMA(clang loop unroll(full))
+#define VECTORIZE PRAGMA(clang loop vectorize(assume_safety))
+#else
+#define UNROLL PRAGMA(GCC unroll 128)
+#define VECTORIZE PRAGMA(GCC ivdep)
+#endif
+#define EXPORT(name, Job) \
+    extern "C" void name(const Job* job, int x, int y) { name##_block(*job, Block{x, y}); }
+
+template <int W, int H, class F>
+INLINE void each(int width, int height, F f) {
+    for (int y = 0; y < height; ++y) {
+        VECTORIZE for (int x = 0; x < width; ++x) f(x, y);
+    }
+}
+
+template <int W, int H, class F>
+INLINE void each_scalar(int width, int height, F f) {
+    for (int y = 0; y < height; ++y)
+        for (int x = 0; x < width; ++x) f(x, y);
+}
+
+template <class T>
+INLINE T uniform(T value) {
+    return value;
+}
+
+INLINE float lesser(float a, float b) { return a < b ? a : b; }
+INLINE float greater(float a, float b) { return a > b ? a : b; }
+INLINE float magnitude(float a) { return __builtin_fabsf(a); }
+INLINE float square_root(float a) { return __builtin_sqrtf(a); }
+INLINE float nearest(float a) { return __builtin_rintf(a); }
+INLINE float fast_divide(float a, float b) { return a / b; }
+INLINE u32 bits_of(float a) { return __builtin_bit_cast(u32, a); }
+INLINE float float_of(u32 a) { return __builtin_bit_cast(float, a); }
+INLINE int count_bits(u32 a) { return __builtin_popcount(a); }
+INLINE int lowest_bit(u32 a) { return __builtin_ctz(a); }
+INLINE int highest_bit(u32 a) { return 31 - __builtin_clz(a); }
+
+// libm's log2 and exp2 stop a loop from vectorising. These polynomials are good to about 1e-6.
+INLINE float fast_log2(float a) {
+    const int exponent = int(bits_of(a) - 0x3f3504f3u) >> 23;  // mantissa in [sqrt(1/2), sqrt(2))
+    const float m = float_of(bits_of(a) - (u32(exponent) << 23)) - 1;
+    const float p = 1.44269973f +
+                    m * (-0.72137587f +
+                         m * (0.48046501f +
+                              m * (-0.35896190f + m * (0.29726291f + m * (-0.27269754f + m * 0.17063283f)))));
+    return a > 0 ? float(exponent) + m * p : -__builtin_inff();
+}
+
+INLINE float fast_exp2(float a) {
+    a = lesser(greater(a, -126.f), 127.f);
+    const float whole = nearest(a), f = a - whole;
+    const float p = 0.69314721f + f * (0.24022235f + f * (0.05550308f + f * (0.00967188f + f * 0.00134073f)));
+    return (1 + f * p) * float_of(u32(int(whole) + 127) << 23);
+}
+
+INLINE int atomic_load(const int* from) { return __atomic_load_n(from, __ATOMIC_RELAXED); }
+INLINE void atomic_store(int* to, int a) { __atomic_store_n(to, a, __ATOMIC_RELAXED); }
+INLINE int atomic_add(int* to, int a) { return __atomic_fetch_add(to, a, __ATOMIC_RELAXED); }
+INLINE int atomic_or(int* to, int a) { return __atomic_fetch_or(to, a, __ATOMIC_RELAXED); }
+INLINE int atomic_min(int* to, int a) {
+    int old = atomic_load(to);
+    while (a < old && !__atomic_compare_exchange_n(to, &old, a, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    }
+    return old;
+}
+INLINE int atomic_max(int* to, int a) {
+    int old = atomic_load(to);
+    while (a > old && !__atomic_compare_exchange_n(to, &old, a, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    }
+    return old;
+}
+INLINE void tile_add(int* to, int a) { *to += a; }  // one thread owns the whole tile
+
+#endif
+
+// Defines the entry point `name`; the body that follows sees `job` and `block`.
+#define KERNEL(name, Job)                                                          \
+    static_assert(sizeof(Job) == JOB_BYTES, "Python lays this job out otherwise"); \
+    INLINE void name##_block(const Job job, const Block block);                    \
+    EXPORT(name, Job)                                                              \
+    INLINE void name##_block(const Job job, const Block block)
+
+template <int W, int H, class F>
+INLINE void each(F f) {
+    each<W, H>(W, H, f);
+}
+
+template <int W, int H, class F>
+INLINE void each_scalar(F f) {
+    each_scalar<W, H>(W, H, f);
+}
+
+// A phase for one thread.
+template <class F>
+INLINE void once(F f) {
+    each_scalar<1, 1>(PHASE(int, int) { f(); });
+}
+
+INLINE int lesser(int a, int b) { return a < b ? a : b; }
+INLINE int greater(int a, int b) { return a > b ? a : b; }
+INLINE float infinity() { return float_of(0x7f800000u); }
+INLINE float square(float a) { return a * a; }
+
+template <class T>
+INLINE T clamp(T value, T low, T high) {
+    return lesser(greater(value, low), high);
+}
