@@ -1,0 +1,66 @@
+"""What the two detectors share."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from gpu_bgs.backends import Backend
+from gpu_bgs.detectors.grid import MAX_SCALE, FrameFormat, Grid
+from gpu_bgs.images import levels_of
+from gpu_bgs.launch import Array, Launch
+from gpu_bgs.options import Options
+
+
+class Step(NamedTuple):
+    """What a detector is told about one frame."""
+
+    learned: int
+    """Frames in the model so far; 0 starts it from this one."""
+    seconds: float = 0.0
+    """Time since the last frame."""
+    rate: float | None = None
+    """The caller's learning rate, below 1; None for the automatic one."""
+    hold: Array | None = None
+    """uint8 cells that must not be learned."""
+
+
+class Detector(ABC):
+    """One camera's model. It only describes work; the caller runs it, perhaps beside other cameras'."""
+
+    state: dict[str, Array]
+    """Everything that one frame hands to the next, and so what a saved model holds."""
+    marked: Array
+    """The foreground cells of the last frame, 0 or 1."""
+
+    def __init__(self, backend: Backend, options: Options, frame: FrameFormat) -> None:
+        self.backend, self.options = backend, options
+        coarsest = -(-frame.height // (options.max_height or frame.height))
+        scale = min(max(self.natural_scale(frame), coarsest), MAX_SCALE)
+        levels = levels_of(np.dtype(frame.dtype), options.white, options.black)
+        self.grid = Grid(backend, frame, scale, levels, options)
+
+    def natural_scale(self, frame: FrameFormat) -> int:
+        return 1
+
+    @property
+    def settled_after(self) -> int:
+        """The number of frames that a given image of the empty scene stands for."""
+        return 1
+
+    @abstractmethod
+    def stages(self, frame: Array, step: Step) -> list[Launch]:
+        """Return the launches that lead from a frame to `marked` and update the model."""
+
+    @abstractmethod
+    def background(self) -> Array:
+        """Return the empty scene in grey levels, as frame height x frame width x channels."""
+
+    def outputs(self, mask: Array, report: Array | None) -> list[Launch]:
+        """Return the launches that write `marked` to a mask and, if one is given, a report."""
+        boxes = [] if report is None else [self.grid.find_boxes(self.marked, report)]
+        return [*boxes, self.grid.enlarge(self.marked, mask)]
+
+    def cells_to_pixels(self, planes: Array) -> Array:
+        scale, frame = self.grid.scale, self.grid.frame
+        return planes.transpose(1, 2, 0).repeat(scale, 0).repeat(scale, 1)[: frame.height, : frame.width]

@@ -1,0 +1,26 @@
+"""The stages of `method="paper"` around the change test."""
+
+import numpy as np
+
+from gpu_bgs.kernel_source import constants
+from gpu_bgs.launch import Job
+
+
+def choose_threshold(job: Job) -> None:
+    c = constants("paper/choose_threshold.cu")
+    odd = 2 * np.arange(c.SCORE_SAMPLES) + 1
+    samples = np.ix_(odd * job.height // (2 * c.SCORE_SAMPLES), odd * job.width // (2 * c.SCORE_SAMPLES))
+    scores = job.score[samples][job.watched[samples] > 0]
+    bins = np.clip((scores.view(np.int32) >> c.SCORE_SHIFT) - c.SCORE_FIRST, 0, c.SCORE_BINS - 1)
+    middle = np.argmax(2 * np.bincount(bins, minlength=1).cumsum() >= len(bins))
+    median = np.int32((c.SCORE_FIRST + middle) << c.SCORE_SHIFT).view(np.float32)
+    job.threshold[0] = max(job.median_multiple * median, job.least_threshold)
+
+
+def mark_changes(job: Job) -> None:
+    job.marked[:] = (job.score > job.threshold[0]) & job.watched
+
+
+def average_background(job: Job) -> None:
+    rate = np.float32(job.rate) * (1 if job.hold is None else job.hold == 0)
+    job.background[:] = (1 - rate) * job.background + rate * job.cells

@@ -1,0 +1,160 @@
+"""The background subtractor for one camera."""
+
+import io
+import numbers
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from gpu_bgs import model_file
+from gpu_bgs.backends import Backend, backend_for, on_gpu, to_host
+from gpu_bgs.camera import Camera, Detection, Progress, Request, advance
+from gpu_bgs.errors import InputError
+from gpu_bgs.launch import Array
+from gpu_bgs.options import Options, checked_number
+
+
+class BackgroundSubtractor:
+    """Finds what moves in front of a fixed camera, and ignores changes of light.
+
+    Args:
+        backend: "auto", "cuda", "cuda:N", "cpu" or "numpy". Only "auto" falls back.
+        threads: The most threads that the "cpu" backend uses.
+        background: An image of the empty scene. The first frame is then already judged against it.
+        **options: See `Options`.
+
+    Example:
+        >>> scene = np.random.default_rng(0).integers(80, 120, (120, 160), np.uint8)
+        >>> subtractor = BackgroundSubtractor(background=scene)
+        >>> frame = scene // 2  # the light dims
+        >>> frame[40:80, 60:80] = 220  # and something enters
+        >>> len(subtractor.detect(frame).boxes)
+        1
+    """
+
+    def __init__(
+        self,
+        *,
+        backend: str | Backend = "auto",
+        threads: int | None = None,
+        background: Any = None,
+        **options: Any,
+    ) -> None:
+        checked = Options.from_mapping(options)
+        self._asked_for = backend, threads
+        self._camera = camera = Camera(backend_for(backend, threads, [background]), checked)
+        if background is not None:
+            advance(camera.backend, [Request(camera, background)], boxes=False)
+            assert camera.detector
+            learned = camera.detector.settled_after
+            camera.progress = replace(camera.progress, learned=learned, time=None)
+
+    @property
+    def options(self) -> Options:
+        return self._camera.options
+
+    @property
+    def backend(self) -> str:
+        """The backend in use: "cuda:N", "cpu" or "numpy"."""
+        return self._camera.backend.name
+
+    @property
+    def frame_shape(self) -> tuple[int, ...] | None:
+        """Height, width and, for colour, 3; None before the first frame."""
+        if not self._camera.detector:
+            return None
+        frame = self._camera.detector.grid.frame
+        return frame[:2] if frame.channels == 1 else frame[:3]
+
+    def apply(self, image: Any, fgmask: Any = None, learningRate: float = -1) -> Array:
+        """Return the foreground of the next frame: uint8, 0 or 255. The arguments are OpenCV's.
+
+        Args:
+            image: Height x width, or with 1, 3 (BGR) or 4 channels last; uint8, uint16 or float.
+            fgmask: An array to write the mask to. By default the mask is a new array.
+            learningRate: Negative is automatic, 0 freezes the model, 1 restarts it from this frame, and
+                a value between is the frame's share in the background.
+        """
+        rate = checked_number("learningRate", learningRate, -np.inf, 1)
+        if fgmask is not None:
+            _check_output(fgmask, image)
+        request = Request(self._camera, image, rate=None if rate < 0 else rate)
+        mask = advance(self._camera.backend, [request], boxes=False)[0].mask
+        if fgmask is None:
+            return mask
+        with self._camera.backend.scope([image]):
+            self._camera.backend.view(fgmask)[...] = mask
+        return fgmask
+
+    def detect(self, frame: Any, *, time: float | None = None, hold: Any = None) -> Detection:
+        """Return the mask, the boxes and the light's state for the next frame.
+
+        Args:
+            frame: As for `apply`.
+            time: The frame's time in seconds. By default each frame advances 1 / `fps`.
+            hold: A mask of the frame's size. Where it is not 0, nothing is absorbed in this call.
+        """
+        return advance(self._camera.backend, [Request(self._camera, frame, time, hold)], boxes=True)[0]
+
+    def getBackgroundImage(self) -> np.ndarray | None:
+        """Return the empty scene on the host, in the frames' type and range; None before the first frame."""
+        with self._camera.model_access():
+            if not (detector := self._camera.detector):
+                return None
+            levels = np.clip(to_host(detector.background()), 0, 255)
+        (black, gain), dtype = detector.grid.levels, np.dtype(detector.grid.frame.dtype)
+        values = levels / gain + black
+        if dtype.kind == "u":
+            values = np.clip(np.rint(values), 0, np.iinfo(dtype).max)
+        return np.ascontiguousarray(values[..., 0] if values.shape[2] == 1 else values, dtype)
+
+    def reset(self) -> None:
+        """Forget the model. The next frame may have any size and type."""
+        with self._camera.model_access():
+            self._camera.detector, self._camera.progress = None, Progress()
+
+    def save(self, file: model_file.File) -> None:
+        """Write the model and its options to a path, atomically, or to a binary file."""
+        model_file.save(self._camera, file)
+
+    @classmethod
+    def load(
+        cls,
+        file: model_file.File,
+        *,
+        backend: str | Backend = "auto",
+        threads: int | None = None,
+        **options: Any,
+    ) -> Self:
+        """Read a saved model, on any backend. `options` replace the saved ones.
+
+        Raises:
+            ModelFileError: The file is damaged or from a newer release, or the model cannot serve `options`.
+        """
+        subtractor = cls.__new__(cls)
+        subtractor._asked_for = backend, threads
+        subtractor._camera = model_file.load(file, backend_for(backend, threads, []), options)
+        return subtractor
+
+    def __getstate__(self) -> tuple[bytes, str | Backend, int | None]:
+        self.save(buffer := io.BytesIO())
+        return buffer.getvalue(), *self._asked_for  # "auto" chooses again where it is unpickled
+
+    def __setstate__(self, state: tuple[bytes, str | Backend, int | None]) -> None:
+        vars(self).update(vars(self.load(io.BytesIO(state[0]), backend=state[1], threads=state[2])))
+
+
+def _check_output(fgmask: Any, image: Any) -> None:
+    if isinstance(fgmask, numbers.Number):
+        raise InputError(
+            f"Expected fgmask as an array, got {fgmask!r}. Did you mean learningRate={fgmask!r}?"
+        )
+    shape = tuple(getattr(image, "shape", ()))[:2]
+    came = tuple(getattr(fgmask, "shape", ())), str(getattr(fgmask, "dtype", type(fgmask).__name__))
+    if shape and (came[0] != shape or not came[1].endswith("uint8") or on_gpu(fgmask) != on_gpu(image)):
+        raise InputError(
+            f"Expected fgmask as uint8 of shape {shape}, where the frame is; got {came[1]} {came[0]}."
+        )
+    if isinstance(fgmask, np.ndarray) and not fgmask.flags.writeable:
+        raise InputError("Expected fgmask to be writable, got a read-only array.")

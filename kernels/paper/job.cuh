@@ -1,0 +1,18 @@
+// One camera of `method="paper"`.
+#pragma once
+#include "tile.cuh"
+
+struct PaperJob {
+    const float* cells;  // CHANNELS x height x width
+    float* background;   // as cells
+    const float* score;  // height x width
+    const u8* watched;   // height x width, 0 or 1
+    const u8* hold;      // height x width, not 0 to keep the background as it is; or null
+    float* threshold;    // one value: tau
+    u8* marked;          // height x width, 0 or 1
+    int width;
+    int height;
+    float median_multiple;  // tau = max(this * the median score, least_threshold)
+    float least_threshold;
+    float rate;  // the frame's share in the background
+};

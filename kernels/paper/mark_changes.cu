@@ -1,0 +1,11 @@
+// The paper's mask: the score is over tau, which a failed sign rule always is. One thread owns one cell.
+#include "paper/job.cuh"
+
+KERNEL(mark_changes, PaperJob) {
+    const Area area(block, job.width, job.height);
+    const float threshold = *job.threshold;
+    each_in(area, PHASE(int x, int y) {
+        const int index = area.index(x, y);
+        job.marked[index] = (job.score[index] > threshold) & job.watched[index];
+    });
+}
