@@ -17,6 +17,9 @@ from gpu_bgs.errors import GpuBgsError
 # A command is the function of its name in the module named here.
 COMMANDS = {
     "detect": "detect",
+    "serve": "serve",
+    "demo": "demo",
+    "evaluate": "evaluate",
     "info": "info",
 }
 

@@ -1,0 +1,201 @@
+"""Reading and checking a site's config. No message repeats a source or a token."""
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import quote, urlsplit
+
+import pydantic
+from pydantic import Field
+
+from gpu_bgs.errors import InputError
+from gpu_bgs.options import Options
+from gpu_bgs.serve.access import is_loopback
+from gpu_bgs.serve.camera import DEFAULT_TIMEOUT, Camera
+from gpu_bgs.video.addresses import is_live, is_url, redact
+
+_OPTIONS = [option.name for option in fields(Options)]
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_FILE_DEFAULTS = {"state_dir": "state", "events": "events.jsonl"}
+
+_Seconds = Annotated[float, Field(gt=0, le=1e6)]
+_Text = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+@dataclass(frozen=True)
+class Config:
+    cameras: dict[str, Camera]
+    listen: tuple[str, int]
+    token: str | None = field(repr=False)
+    state_dir: Path | None
+    events: Path | None
+    save_every: float
+    backend: str
+    threads: int | None
+
+
+class _Table(pydantic.BaseModel, strict=True, extra="allow"):
+    """Unknown keys are kept, to be answered with the near miss. In a camera's table they are its options."""
+
+
+class _DefaultsTable(_Table):
+    timeout: _Seconds = DEFAULT_TIMEOUT
+
+
+class _CameraTable(_Table):
+    source: _Text | None = None
+    timeout: _Seconds | None = None
+
+
+class _SiteTable(_Table):
+    listen: _Text = "127.0.0.1:8750"
+    token: _Text | None = None
+    state_dir: _Text | None = None
+    events: _Text | None = None
+    save_every: _Seconds = 300
+    backend: Annotated[str, Field(pattern=r"^(auto|cpu|numpy|cuda(:\d+)?)$")] = "auto"
+    threads: pydantic.PositiveInt | None = None
+    defaults: _DefaultsTable = _DefaultsTable()
+    cameras: dict[str, _CameraTable] = {}
+
+
+def load_config(config: str | os.PathLike[str] | Mapping[str, Any]) -> Config:
+    """Read a TOML file, whose paths start from its own folder, or a mapping with the same keys."""
+    if isinstance(config, Mapping):
+        return _check(config, Path.cwd(), inputs=[])
+    path = Path(config).absolute()
+    try:
+        return _check(_FILE_DEFAULTS | tomllib.loads(path.read_text("utf-8-sig")), path.parent, inputs=[path])
+    except OSError as error:
+        raise InputError(f"Cannot read {config}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{config} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{config} is not valid TOML: {redact(error)}.") from None
+    except InputError as error:
+        raise InputError(f"{config}: {error}") from None
+
+
+def _check(tables: Mapping[str, Any], folder: Path, inputs: list[Path]) -> Config:
+    try:
+        site = _SiteTable.model_validate(_plain(tables))
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        is_table = first["type"] in ("model_type", "dict_type")
+        wrong = "should be a table, as in [cameras.door]" if is_table else first["msg"].partition(" ")[2]
+        raise InputError(f"{_key(*map(str, first['loc']))} {wrong}.") from None
+    _check_keys(site, [], ())
+    _check_keys(site.defaults, _OPTIONS, ("defaults",))
+    if not site.cameras:
+        raise InputError(
+            'There are no cameras. Add a table such as [cameras.door], with source = "rtsp://...".'
+        )
+    cameras = {name: _camera(name, table, site.defaults, folder) for name, table in site.cameras.items()}
+
+    listen = _address(_expand(site.listen, "listen"))
+    token = _expand(site.token or "", "token") or None
+    if token is None and not is_loopback(listen[0]):
+        raise InputError(
+            "listen is not a loopback address, and the status page shows camera pictures. "
+            'Add a token, as in token = "${GPU_BGS_TOKEN}".'
+        )
+    state_dir = _path(_expand(site.state_dir, "state_dir"), folder) if site.state_dir else None
+    events = _path(_expand(site.events, "events"), folder) if site.events else None
+    inputs += [Path(camera.source) for camera in cameras.values() if not is_live(camera.source)]
+    if events and events.resolve() in {path.resolve() for path in inputs}:
+        raise InputError(f"events names {events}, which is an input. Choose another path.")
+    return Config(cameras, listen, token, state_dir, events, site.save_every, site.backend, site.threads)
+
+
+def _camera(name: str, table: _CameraTable, defaults: _DefaultsTable, folder: Path) -> Camera:
+    where = _key("cameras", name)
+    if not name.strip() or not name.isprintable():
+        raise InputError(f"{where}: a camera's name must be one line of text.")
+    _check_keys(table, _OPTIONS, ("cameras", name))
+    if table.source is None:
+        raise InputError(f"{where}.source is missing. Give the camera's URL, or a file.")
+    source, shown = _expand(table.source, f"{where}.source"), redact(table.source)
+    if not is_live(source):
+        if re.search(":.*@", source) and not os.path.exists(folder / source):  # noqa: PTH110
+            raise InputError(f"{where}.source looks like a URL, but does not begin as in rtsp://.")
+        source = shown = str(_path(source, folder))
+
+    own = table.model_extra or {}
+    given = (defaults.model_extra or {}) | own
+    for key in ("zones", "exclude"):
+        if key in given:
+            given[key] = _with_full_paths(given[key], folder)
+    try:
+        options = Options.from_mapping(given)
+    except InputError as error:
+        # The message begins with the option's name.
+        key = re.split(r"\W", str(error))[0]
+        prefix = f"{where}." if key in own else "defaults." if key in given else f"{where}: "
+        raise InputError(f"{prefix}{error}") from None
+    fps = options.fps if "fps" in given else None
+    return Camera(name, source, shown, options, table.timeout or defaults.timeout, fps)
+
+
+def _check_keys(table: _Table, options: Iterable[str], where: tuple[str, ...]) -> None:
+    known = [*type(table).model_fields, *options]
+    for key in table.model_extra or {}:
+        if key in known:
+            continue
+        if where and key in _SiteTable.model_fields:
+            hint = "Move it to the top of the file, above the first [table]."
+        elif not where and key in _OPTIONS:
+            hint = "Move it under [defaults], or under a camera."
+        elif near := difflib.get_close_matches(key.lower(), known, n=1):
+            hint = f"Did you mean {near[0]!r}?"
+        else:
+            hint = f"The keys here are {', '.join(known)}."
+        raise InputError(f"{_key(*where, key)} is not a known key. {hint}")
+
+
+def _key(*parts: str) -> str:
+    return ".".join(part if re.fullmatch(r"[\w-]+", part) else repr(redact(part)) for part in parts)
+
+
+def _plain(value: Any) -> Any:
+    """A mapping written in Python may hold paths, and mappings that are not dicts."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _expand(text: str, key: str) -> str:
+    """Fill in `${NAME}`. In a URL's user name or password the value is escaped, so any password works."""
+    credentials_end = text.rfind("@") if "://" in text else -1
+
+    def value(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            raise InputError(f"{key} needs the environment variable {match[1]}, which is not set.")
+        found = os.environ[match[1]]
+        return quote(found, safe="") if text.find("://") < match.start() < credentials_end else found
+
+    return _VARIABLE.sub(value, text)
+
+
+def _path(text: str, folder: Path) -> Path:
+    return folder / os.path.expanduser(text)  # noqa: PTH111 - Path's own raises for a name such as "~old".
+
+
+def _with_full_paths(shapes: Any, folder: Path) -> Any:
+    if isinstance(shapes, dict):
+        return {name: _with_full_paths(shape, folder) for name, shape in shapes.items()}
+    return _path(shapes, folder) if isinstance(shapes, str) else shapes
+
+
+def _address(text: str) -> tuple[str, int]:
+    try:
+        parts = urlsplit(text if is_url(text) else f"//{text}")
+        if parts.hostname and parts.port is not None and parts.scheme in ("", "http"):
+            return parts.hostname, parts.port
+    except ValueError:
+        pass
+    raise InputError(f'listen should be a host and a port, as in "127.0.0.1:8750", got {redact(text)!r}.')

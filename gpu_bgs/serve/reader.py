@@ -1,0 +1,149 @@
+"""The thread that reads, decodes and reconnects one camera."""
+
+import random
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass
+
+from gpu_bgs.errors import GpuBgsError
+from gpu_bgs.serve.camera import Camera
+from gpu_bgs.serve.state import CameraState
+from gpu_bgs.video.frames import Frame, Source
+from gpu_bgs.video.sources import open_source
+
+LIVE_QUEUE = 16
+RECORDING_QUEUE = 4
+STALE_AFTER = 2.0
+"""Seconds that a live frame may wait before a newer one displaces it."""
+FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 8.0
+
+
+@dataclass(slots=True)
+class Arrival:
+    """A frame with the number and time that its events get, and the monotonic time at which it came."""
+
+    frame: Frame
+    number: int
+    time: float
+    arrived: float
+
+
+class LiveClock:
+    """Unix time for a stream's frames. They keep the camera's spacing when the network bunches them."""
+
+    _LONGEST_DELAY = 2.0
+    _CATCH_UP = 1.01  # A camera's clock may run slow.
+
+    def __init__(self) -> None:
+        self._time = 0.0
+
+    def place(self, interval: float, now: float) -> float:
+        expected = self._time + interval * self._CATCH_UP
+        self._time = expected if now - self._LONGEST_DELAY < expected < now else now
+        return self._time
+
+
+class Reader:
+    """Fills a bounded queue. When that is full, a live source drops its oldest frame and a recording waits.
+
+    Args:
+        device: The backend's name; a GPU decodes if it can.
+        wake: Set whenever there is something new to take.
+        skip: A recording's frames up to this number are passed over.
+    """
+
+    def __init__(self, camera: Camera, state: CameraState, device: str, wake: threading.Event, skip: int):
+        self.queue: deque[Arrival] = deque()
+        self.failure: str | None = None
+        """Why the last connection ended, until the next gives a frame."""
+        self.done = False
+        """A recording has no more to give."""
+        self._camera, self._state, self._device, self._wake, self._skip = camera, state, device, wake, skip
+        self._number = state.number
+        self._room = threading.Condition()
+        self._stopped = threading.Event()
+        self.thread = threading.Thread(target=self._run, name=f"camera {camera.name}", daemon=True)
+        self.thread.start()
+
+    def take(self) -> Arrival | None:
+        with self._room:
+            # A recording's frame waits for its successor, so that the last one is known as such.
+            if len(self.queue) < (1 if self._state.live or self.done else 2):
+                return None
+            self._room.notify()
+            return self.queue.popleft()
+
+    def stop(self) -> None:
+        """Does not wait: a frozen camera holds the thread until its timeout."""
+        self._stopped.set()
+        with self._room:
+            self.queue.clear()
+            self._room.notify()
+
+    def _run(self) -> None:
+        backoff = FIRST_BACKOFF
+        while True:
+            began = time.monotonic()
+            self.failure = self._connect()
+            self.done = not self._state.live
+            self._wake.set()
+            if time.monotonic() - began > 4 * LONGEST_BACKOFF:
+                backoff = FIRST_BACKOFF
+            # The jitter keeps cameras that one switch cut off from all coming back in the same instant.
+            if self.done or self._stopped.wait(backoff * random.uniform(0.5, 1)):
+                return
+            backoff = min(2 * backoff, LONGEST_BACKOFF)
+            self._state.reconnects += 1
+
+    def _connect(self) -> str | None:
+        """Read the source until it stops; the reason, if that is a failure."""
+        camera = self._camera
+        try:
+            # One decoding thread: cameras run side by side already, and more threads hold frames back.
+            with open_source(
+                camera.source, device=self._device, threads=1, timeout=camera.timeout, fps=camera.fps
+            ) as source:
+                self._state.live = source.is_live
+                self._read(source)
+        except Exception as error:
+            return camera.hide_secrets(str(error) if isinstance(error, GpuBgsError) else repr(error))
+        return "The stream ended." if source.is_live else None
+
+    def _read(self, source: Source) -> None:
+        state, clock = self._state, LiveClock()
+        previous, arrived, period = 0.0, 0.0, 1 / source.fps
+        for count, frame in enumerate(source):
+            if self._stopped.is_set():
+                return
+            interval, previous = frame.time - previous, frame.time
+            if count and source.is_live:
+                period += (interval - period) / min(count, 50)
+            state.fps, state.decoder = 1 / period, source.decoder
+            self._number = self._number + 1 if source.is_live else frame.number
+            if frame.corrupt:
+                state.corrupt += 1
+            elif source.is_live:
+                # A burst, as on connecting or from HLS, is let in at twice its own pace and not dropped.
+                patience = arrived + min(interval, 1) / 2 - time.monotonic()
+                arrival = Arrival(frame, self._number, clock.place(interval, time.time()), time.monotonic())
+                self._put(arrival, LIVE_QUEUE, patience)
+                arrived = time.monotonic()
+            elif frame.number > self._skip:
+                self._put(Arrival(frame, frame.number, frame.time, time.monotonic()), RECORDING_QUEUE, None)
+
+    def _put(self, arrival: Arrival, limit: int, patience: float | None) -> None:
+        """Wait for room, for `patience` seconds if that is given, and then make room."""
+        arrival.frame.image  # noqa: B018 - Converted here, beside the other cameras, and not by the worker.
+        queue = self.queue
+        with self._room:
+            self._room.wait_for(lambda: len(queue) < limit, patience)
+            if self._stopped.is_set():
+                return
+            stale = arrival.arrived - STALE_AFTER
+            while patience is not None and queue and (len(queue) >= limit or queue[0].arrived < stale):
+                queue.popleft()
+                self._state.dropped += 1
+            self.failure = None
+            queue.append(arrival)
+        self._wake.set()

@@ -1,0 +1,66 @@
+"""`gpu_bgs.watch`: a running site as an iterator."""
+
+import contextlib
+import queue
+from collections.abc import Generator, Mapping
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from gpu_bgs.serve.extras import needs_extra
+from gpu_bgs.serve.items import Item
+
+if TYPE_CHECKING:
+    from gpu_bgs.serve.config import Config
+    from gpu_bgs.serve.worker import Report
+
+_POLL = 0.1
+
+
+def watch(
+    config: str | PathLike[str] | Mapping[str, Any], *, http: bool = False
+) -> Generator[list[Item], None, None]:
+    """Run a site's cameras as `gpu-bgs serve` does, and yield what they see.
+
+    Each batch has one `Item` for each camera of one GPU that had a new frame, whether or not anything moves
+    in it. While the caller is busy, files wait and live cameras drop their oldest frames. The iterator ends
+    once every source is a file that has ended. Ending or closing it saves the models.
+
+    Args:
+        config: A TOML file's path, or a mapping with the same keys. A mapping writes no event log and no
+            models unless it names `events` and `state_dir`.
+        http: Also serve the status page, the metrics and the event stream, at the config's `listen`.
+
+    Raises:
+        InputError: At once, for a mistake in the config.
+    """
+    with needs_extra("serve"):
+        from gpu_bgs.serve.config import load_config
+
+    return _batches(load_config(config), http)
+
+
+def _batches(config: "Config", http: bool) -> Generator[list[Item], None, None]:
+    with needs_extra("serve"):
+        from gpu_bgs.serve.site import Site
+        from gpu_bgs.serve.web import WebServer
+
+    reports: queue.Queue[tuple[list[Item], set[str]]] = queue.Queue(maxsize=1)
+
+    def hand_over(report: "Report") -> None:
+        finished = {name for name, state in report.states.items() if state.finished}
+        while (report.items or finished) and not site.stopped.is_set():
+            with contextlib.suppress(queue.Full):
+                return reports.put((report.items, finished), timeout=_POLL)
+
+    with Site(config) as site, WebServer(site) if http else contextlib.nullcontext():
+        site.report_listeners.append(hand_over)
+        site.start()
+        running = set(config.cameras)
+        while running and not site.stopped.is_set():
+            try:
+                items, finished = reports.get(timeout=_POLL)
+            except queue.Empty:
+                continue
+            running -= finished
+            if items:
+                yield items
