@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-STATIC, SHADOW, UNKNOWN, MOVING = 0, 50, 170, 255
+LABELS = STATIC, SHADOW, OUTSIDE, UNKNOWN, MOVING = 0, 50, 85, 170, 255
 
 METRICS = {
     "recall": "Recall",
@@ -18,7 +18,7 @@ METRICS = {
     "f_measure": "F",
 }
 
-# A metric is None where its denominator is zero, such as recall on a clip in which nothing moves.
+# A metric is None where the truth lacks its class, such as recall on a clip in which nothing moves.
 Metrics = dict[str, float | None]
 
 
@@ -51,22 +51,22 @@ class Counts:
 
     def metrics(self) -> Metrics:
         tp, fp, fn, tn = self.tp, self.fp, self.fn, self.tn
-        fractions = {
-            "recall": (tp, tp + fn),
-            "specificity": (tn, tn + fp),
-            "fpr": (fp, fp + tn),
-            "fnr": (fn, tp + fn),
-            "pwc": (100 * (fn + fp), tp + fp + fn + tn),
-            "precision": (tp, tp + fp),
-            "f_measure": (2 * tp, 2 * tp + fp + fn),
+        moving, still = tp + fn, tn + fp
+        return {
+            "recall": tp / moving if moving else None,
+            "specificity": tn / still if still else None,
+            "fpr": fp / still if still else None,
+            "fnr": fn / moving if moving else None,
+            "pwc": 100 * (fn + fp) / (moving + still) if moving + still else None,
+            "precision": tp / max(tp + fp, 1) if moving else None,
+            "f_measure": self.f_measure if moving else None,
         }
-        return {name: part / whole if whole else None for name, (part, whole) in fractions.items()}
 
     @property
     def f_measure(self) -> float:
         """F, and 1 where there was nothing to find and nothing was marked."""
-        value = self.metrics()["f_measure"]
-        return 1.0 if value is None else value
+        errors = self.fp + self.fn
+        return 2 * self.tp / (2 * self.tp + errors) if errors else 1.0
 
 
 def average(rows: Iterable[Metrics]) -> Metrics:
