@@ -7,8 +7,8 @@ import math
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gpu_bgs.camera import Detection
     from gpu_bgs.options import Options
-    from gpu_bgs.subtractor import Detection
 
 Event = dict[str, Any]
 """`camera`, `type` and `time`, and the fields of its type. It holds only what JSON can."""

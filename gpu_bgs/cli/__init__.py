@@ -20,6 +20,8 @@ COMMANDS = {
     "serve": "serve",
     "demo": "demo",
     "evaluate": "evaluate",
+    "denoise": "stills",
+    "binarize": "stills",
     "info": "info",
 }
 

@@ -59,15 +59,18 @@ def detect(
 
     Events are written as JSON lines. With several sources, each gets its own masks and overlay.
     """
-    from gpu_bgs.backends import get_backend
+    from gpu_bgs.backends import get_backend, gpu_count
     from gpu_bgs.cli.detect_plan import plan
     from gpu_bgs.cli.detect_run import Run
     from gpu_bgs.video.stills import read_image
 
     if end is not None and end <= start:
         raise InputError(f"--end ({end:g} s) must come after --start ({start:g} s).")
+    devices = [get_backend(backend, threads).name]
+    if backend in ("auto", "cuda") and devices[0].startswith("cuda"):
+        devices = [f"cuda:{index}" for index in range(gpu_count())]
     run = Run(
-        backend=get_backend(backend, threads).name,
+        devices=devices,
         threads=threads,
         background=read_image(background) if background else None,
         options=options,

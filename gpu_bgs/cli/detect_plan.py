@@ -61,13 +61,9 @@ def plan(
     videos = [job.overlay for job in jobs if job.overlay] + list(filter(is_mask_video, mask_paths))
     mask_folders = [masks, *mask_paths] if masks and not is_mask_video(masks) else []
     inputs = [name for name in (*given, *sources, *other_inputs) if not is_live(name)]
-    # `--overlay *.mp4` names a recording as the output by accident.
-    foreign = [path for path in videos if str(path) not in inputs and is_foreign_video(path)]
-    if foreign:
-        raise InputError(
-            f"{foreign[0]} is a video that gpu-bgs did not write. Delete it, or choose another name."
-        )
     prepare_outputs(inputs, files=[events, *videos], folders=[clips, *dict.fromkeys(mask_folders)])
+    if foreign := next(filter(is_foreign_video, videos), None):  # As `--overlay *.mp4` would make it.
+        raise InputError(f"{foreign} is a video that gpu-bgs did not write. Delete it, or use another name.")
     return jobs
 
 

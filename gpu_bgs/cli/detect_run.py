@@ -1,5 +1,6 @@
 """Working through the sources of `gpu-bgs detect`, several at once."""
 
+import itertools
 import logging
 import os
 import signal
@@ -7,15 +8,17 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from gpu_bgs.cli.detect_live import follow
 from gpu_bgs.cli.detect_plan import Job
-from gpu_bgs.cli.messages import progress, report_error
+from gpu_bgs.cli.messages import Advance, progress, report_error
 from gpu_bgs.errors import CameraMemoryError, InputError
 from gpu_bgs.events import Event, to_json_line
 from gpu_bgs.subtractor import BackgroundSubtractor
@@ -29,6 +32,7 @@ from gpu_bgs.video.sources import open_source
 log = logging.getLogger(__name__)
 
 _MOST_AT_ONCE = 8
+_MOST_DECODERS = 16
 
 
 class EventOutput:
@@ -68,7 +72,8 @@ class EventOutput:
 class Run:
     """The settings that every source shares."""
 
-    backend: str
+    devices: list[str]
+    """The backends that the sources take in turn."""
     threads: int | None
     background: Any
     options: dict[str, Any]
@@ -83,7 +88,7 @@ class Run:
         cores = self.threads or os.cpu_count() or 1
         cameras = sum(is_live(job.source) for job in jobs)
         at_once = min(at_once or min(cores, _MOST_AT_ONCE), len(jobs) - cameras) + cameras
-        decoders = max(cores // at_once, 1) if at_once > 1 else self.threads
+        decoders = min(max(cores // at_once, 1), _MOST_DECODERS)
         with (
             closing(EventOutput(events)) as output,
             progress("Detecting", None if cameras else len(jobs)) as advance,
@@ -91,10 +96,10 @@ class Run:
             ThreadPoolExecutor(at_once) as pool,
         ):
 
-            def attempt(job: Job) -> bool:
+            def attempt(job: Job, device: str) -> bool:
                 try:
                     if not self._stop.is_set():
-                        self._one(job, output, advance, decoders)
+                        self._one(job, device, decoders, output, advance)
                 except (InputError, CameraMemoryError) as error:
                     report_error(error)
                     return False
@@ -103,7 +108,7 @@ class Run:
                     raise
                 return True
 
-            return all(list(pool.map(attempt, jobs)))
+            return all(list(pool.map(attempt, jobs, itertools.cycle(self.devices))))
 
     @contextmanager
     def _stopping_on_signals(self) -> Iterator[None]:
@@ -122,55 +127,70 @@ class Run:
         if caught:
             sys.exit(128 + caught[0])
 
-    def _one(self, job: Job, output: EventOutput, advance: Callable[..., None], decoders: int | None) -> None:
+    def _one(self, job: Job, device: str, decoders: int, output: EventOutput, advance: Advance) -> None:
         began, frames, shown = time.monotonic(), 0, 0.0
         counts: Counter[str] = Counter()
         passages: list[Event] = []
-        fps = self.options.get("fps")
         with (
             open_source(
-                job.source, device=self.backend, threads=decoders, fps=fps, start=self.start, end=self.end
+                job.source,
+                device=device,
+                threads=decoders,
+                fps=self.options.get("fps"),
+                start=self.start,
+                end=self.end,
             ) as source,
             ResultWriter(masks=job.masks, overlay=job.overlay, fps=source.fps) as results,
-            self._steps(job, source) as steps,
+            self._steps(job, source, device) as steps,
         ):
-            length = min(source.duration or self.end, self.end) - self.start
+            length = min(source.duration or 0, self.end) - self.start
             for step in steps:
-                frames += step.image is not None
-                if frames or step.events:
+                if step.frame or step.events:
                     output.write(step.events)
-                results.write(step)
                 counts.update(event["type"] for event in step.events)
                 passages += [event for event in step.events if job.clips and event["type"] == "motion_end"]
-                done = min((step.time - self.start) / length, 1) if length > 0 else 0
-                advance(done - shown)
-                shown = done
+                results.write(step)
+                frames += step.frame is not None
+                if step.frame and length > 0:
+                    done = min((step.frame.time - self.start) / length, 1)
+                    advance(done - shown)
+                    shown = done
         advance(1 - shown)
         if not (frames or self._stop.is_set()):
             raise InputError(f"{source.name} has no frames from {self.start:g} s on.")
-        if job.clips and passages:
-            spans = [
-                Span(
-                    event["start"] - self.before, event["time"] + self.after, Path(f"{job.clips}-{count:03d}")
-                )
-                for count, event in enumerate(passages, 1)
-            ]
-            cut_clips(job.source, spans, fps=fps)
+        if passages:
+            self._cut_clips(job, passages)
+        rate = frames / (time.monotonic() - began)
         log.info(
-            "%s: motion events %d, light changes %d, frames %d (%.0f a second, decoded on %s)",
-            *(source.name, counts["motion_start"], counts["light_change"]),
-            *(frames, frames / (time.monotonic() - began), source.decoder),
+            f"{source.name}: motion events {counts['motion_start']}, light changes {counts['light_change']}, "
+            f"frames {frames} ({rate:.0f} a second, decoded on {source.decoder})"
         )
 
-    def _steps(self, job: Job, source: Source) -> Any:
+    def _steps(self, job: Job, source: Source, device: str) -> AbstractContextManager[Iterator[Step]]:
         if not source.is_live:
-            return analyse(source, self._subtractor, self._stop.is_set)
-        source.close()
-        return closing(self._follow(job.source))
+            return analyse(source, partial(self._subtractor, device), self._stop.is_set)
+        if self.start:
+            raise InputError(f"--start is for recordings, and {source.name} is live.")
+        source.close()  # It has shown that the address works; the worker makes its own connections.
+        subtractor, fps = self._subtractor(device), self.options.get("fps")
+        return closing(
+            follow(
+                job.source,
+                subtractor,
+                threads=self.threads,
+                fps=fps,
+                seconds=self.end,
+                stopped=self._stop.is_set,
+            )
+        )
 
-    def _subtractor(self, **changes: Any) -> BackgroundSubtractor:
+    def _subtractor(self, device: str, **changes: Any) -> BackgroundSubtractor:
         arguments = {"background": self.background, **self.options, **changes}
-        return BackgroundSubtractor(backend=self.backend, threads=self.threads, **arguments)
+        return BackgroundSubtractor(backend=device, threads=self.threads, **arguments)
 
-    def _follow(self, address: str) -> Iterator[Step]:
-        raise NotImplementedError
+    def _cut_clips(self, job: Job, passages: list[Event]) -> None:
+        spans = [
+            Span(event["start"] - self.before, event["time"] + self.after, Path(f"{job.clips}-{count:03d}"))
+            for count, event in enumerate(passages, 1)
+        ]
+        cut_clips(job.source, spans, fps=self.options.get("fps"))

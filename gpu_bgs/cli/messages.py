@@ -8,6 +8,8 @@ from contextlib import contextmanager
 
 from gpu_bgs.video.addresses import redact
 
+Advance = Callable[..., None]
+
 _REMEDIES = {
     errno.ENOSPC: "Free some space, or write somewhere else.",
     errno.EROFS: "Write somewhere else.",
@@ -38,7 +40,7 @@ class MessageHandler(logging.Handler):
 
 
 @contextmanager
-def progress(description: str, total: float | None = None) -> Iterator[Callable[..., None]]:
+def progress(description: str, total: float | None = None) -> Iterator[Advance]:
     """Show a bar while standard error is a terminal. Yields `advance(amount=1)`, safe in any thread."""
     if not sys.stderr.isatty():
         yield lambda amount=1: None

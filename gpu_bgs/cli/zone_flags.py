@@ -21,7 +21,7 @@ def read_zone_flag(option: str, text: str) -> Any:
     where = f"--{option}" if suffix not in (".json", ".toml") else text
     try:
         if suffix == ".toml":
-            value = tomllib.loads(Path(text).read_text("utf-8-sig"))
+            value: Any = tomllib.loads(Path(text).read_text("utf-8-sig"))
         else:
             value = json.loads(
                 Path(text).read_bytes() if suffix == ".json" else text, object_pairs_hook=_table

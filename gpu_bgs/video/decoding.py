@@ -46,7 +46,6 @@ class VideoSource(Source):
     ) -> None:
         self.name = redact(source)
         self._source, self._threads, self._timeout = source, threads, timeout
-        self._start, self._end = start, end
         self._gpu: GpuDecoder | None = None
         # A pipe cannot be opened again, as falling back to the CPU needs.
         if device.startswith("cuda") and (is_live(source) or Path(source).is_file()):
@@ -60,6 +59,7 @@ class VideoSource(Source):
             self.duration = (self._container.duration or 0) / av.time_base
         # A recording is often served over HTTP or RTSP too. Unlike a camera, it has a length.
         self.is_live = is_live(source) and not (self.duration or self._container.size)
+        self._start, self._end = (0.0, math.inf) if self.is_live else (start, end)
         self._timeline = Timeline(self.fps)
 
     def __iter__(self) -> Iterator[Frame]:

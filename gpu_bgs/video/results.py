@@ -28,23 +28,23 @@ class ResultWriter:
         self._overlay = VideoWriter(overlay, fps=fps) if overlay else None
 
     def write(self, step: Step) -> None:
-        if step.image is None or not (self._folder or self._masks or self._overlay):
+        frame, found = step.frame, step.detection
+        if frame is None or not (self._folder or self._masks or self._overlay):
             return
-        found = step.detection
-        mask = to_host(found.mask) if found else np.zeros(step.image.shape[:2], np.uint8)
+        mask = to_host(found.mask) if found else np.zeros(frame.image.shape[:2], np.uint8)
         if self._folder:
-            write_image(self._folder / f"bin{step.number:06d}.png", mask)
+            write_image(self._folder / f"bin{frame.number:06d}.png", mask)
         if self._masks:
-            self._masks.write(mask, step.time)
+            self._masks.write(mask, frame.time)
         if self._overlay:
-            picture = to_host(step.image)
+            picture = to_host(frame.image)
             if step.options and picture.dtype != np.uint8:
                 picture = to_display(
                     picture, levels_of(picture.dtype, step.options.white, step.options.black)
                 )
             if found:
                 picture = draw_overlay(picture, mask, found.boxes, light_changed=found.light_changed)
-            self._overlay.write(picture if found else to_display(picture), step.time)
+            self._overlay.write(picture if found else to_display(picture), frame.time)
 
     def __enter__(self) -> Self:
         return self

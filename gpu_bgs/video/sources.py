@@ -31,7 +31,7 @@ def open_source(
         threads: For the CPU decoder; by default, one per core. More than one delays frames a little.
         timeout: Seconds to wait for a stream to open or to send. A frozen one is given up after twice this.
         fps: The rate of a source with no timestamps; by default, the one that it states, or 30.
-        start, end: Only frames with `start <= time < end`. They keep their numbers and times.
+        start, end: Of a recording, only frames with `start <= time < end`, numbered as in the whole.
 
     Raises:
         InputError: The source cannot be opened or, while iterating, a stream fails. No password is shown.

@@ -89,7 +89,11 @@ class VideoWriter:
         self._last_stamp = max(round((time - self._first_time) / self._time_base), self._last_stamp + 1)
         picture.pts, picture.time_base = self._last_stamp, self._time_base
         self._count += 1
-        self._encode(self._stream, picture)
+        try:
+            self._encode(self._stream, picture)
+        except OSError:
+            self._stream = None  # FFmpeg crashes if it is given more after failing to write a header.
+            raise
 
     def close(self) -> None:
         """Finish the file. With no frames, there is none."""

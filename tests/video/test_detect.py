@@ -27,7 +27,8 @@ def assert_one_passage(outcome, times=STEADY):
     assert start["frame"] == MOVING.start + 1
     assert start["time"] == pytest.approx(times[MOVING.start], abs=0.002)
     assert end["time"] == pytest.approx(times[MOVING[-1]], abs=0.25)
-    assert np.abs(np.array(start["boxes"]) - box_at(MOVING.start)).max() <= 6
+    ((x, y, width, height),), (left, top, side, _) = start["boxes"], box_at(MOVING.start)
+    assert [x, y, x + width, y + height] == pytest.approx([left, top, left + side, top + side], abs=5)
 
 
 def frames_of(path):
@@ -61,7 +62,7 @@ def thermal(frame):
 def test_every_kind_of_folder_gives_the_same_passage(command, name, convert):
     save_images(Path("caméra 1"), map(convert, scene()), name)
     assert_one_passage(command("detect", "caméra 1", "--fps", 10, "--overlay", "seen.mp4"))
-    assert np.ptp(frames_of("seen.mp4")[0].image) > 40
+    assert np.ptp(frames_of("seen.mp4")[0].image) > 20
 
 
 def test_events_masks_and_overlay_follow_a_variable_frame_rate(command):

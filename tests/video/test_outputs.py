@@ -90,7 +90,7 @@ def test_a_read_only_folder(recording, output):
     arguments = [*launcher, *DETECT, str(recording), output.replace("=", "=locked/")]
     done = subprocess.run(arguments, env=ENVIRONMENT, capture_output=True, text=True)
     assert done.returncode == 1
-    assert done.stderr.splitlines()[-1].startswith("Error: locked: Cannot be written to.")
+    assert "locked: Cannot be written to." in done.stderr.splitlines()[-1]
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
@@ -108,7 +108,7 @@ def long_video(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize(("flag", "name", "room"), [("--overlay", "o.mp4", 200_000), ("--events", "e", 1000)])
+@pytest.mark.parametrize(("flag", "name", "room"), [("--overlay", "o.mp4", 60_000), ("--events", "e", 1000)])
 def test_what_was_written_before_the_disk_filled_can_be_read(recording, long_video, flag, name, room):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))

@@ -1,0 +1,78 @@
+"""`gpu-bgs detect` on a camera: an MJPEG server on loopback."""
+
+import json
+import signal
+import threading
+import time
+
+import cv2
+
+from tests.video.footage import scene, sending
+from tests.video.test_outputs import count_frames, start
+
+
+def send_frames(handler, frames):
+    head = b"--edge\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
+    for frame in frames:
+        jpeg = cv2.imencode(".jpg", frame)[1].tobytes()
+        handler.wfile.write(head % len(jpeg) + jpeg + b"\r\n")
+        time.sleep(0.04)
+
+
+def start_stream(handler):
+    sending(b"", "multipart/x-mixed-replace; boundary=edge")(handler)
+
+
+def test_a_camera_that_drops_is_reported_and_reconnected(serve_http, tmp_path):
+    moving, connections = threading.Event(), []
+
+    def camera(handler):
+        connections.append(handler.path)
+        if len(connections) == 3:  # The first only checks the address.
+            return handler.send_error(503)
+        start_stream(handler)
+        while not moving.is_set() or len(connections) > 2:
+            send_frames(handler, scene()[:50])
+
+    began, events = time.time(), []
+    with start(f"http://me:hunter2@{serve_http(camera)}/", "--overlay", tmp_path / "o.mp4") as process:
+        for line in process.stdout:
+            events.append(json.loads(line))
+            kinds = [event["type"] for event in events if event["type"].startswith("camera")]
+            if events[-1]["type"] == "motion_start":
+                moving.set()
+            if events[-1]["type"] == "camera_up" and len(kinds) > 1:
+                process.send_signal(signal.SIGINT)
+        errors = process.stderr.read()
+    assert process.returncode == 130
+    assert kinds == ["camera_up", "camera_down", "camera_up"] and len(connections) == 4
+    before_the_drop = [event["type"] for event in events]
+    assert before_the_drop[before_the_drop.index("camera_down") - 1] == "motion_end"
+    assert all(began <= event["time"] <= time.time() for event in events)
+    assert "hunter2" not in json.dumps(events) + errors
+    assert count_frames(tmp_path / "o.mp4") > 10
+
+
+def test_end_stops_a_camera_even_while_it_is_down(command, serve_http):
+    answers = [True, True]
+
+    def camera(handler):
+        if not answers:
+            return handler.send_error(503)
+        answers.pop()
+        start_stream(handler)
+        send_frames(handler, scene()[:10])
+
+    outcome = command("detect", f"http://{serve_http(camera)}/", "--end", 2)
+    assert outcome.status == 0
+    assert [event["type"] for event in outcome.events()] == ["camera_up", "camera_down"]
+
+
+def test_a_wrong_password_fails_at_once(command, serve_http):
+    host = serve_http(lambda handler: handler.send_error(401))
+    outcome = command("detect", f"http://me:hunter2@{host}/")
+    assert "401 Unauthorized" in outcome.error and "hunter2" not in outcome.err
+
+
+def test_a_missing_webcam(command):
+    assert "99" in command("detect", "99").error
