@@ -17,8 +17,11 @@ _HOMES = {
     "InputError": "errors",
     "ModelFileError": "errors",
     "Options": "options",
+    "binarize": "regions.binarization",
     "change_score": "change",
+    "denoise": "regions.filtering",
     "fit_disturbance": "change",
+    "robust_fit": "regions.fitting",
     "watch": "serve",
 }
 __all__ = list(_HOMES)
@@ -35,6 +38,9 @@ if TYPE_CHECKING:
     from gpu_bgs.errors import ModelFileError as ModelFileError
     from gpu_bgs.group import CameraGroup as CameraGroup
     from gpu_bgs.options import Options as Options
+    from gpu_bgs.regions.binarization import binarize as binarize
+    from gpu_bgs.regions.filtering import denoise as denoise
+    from gpu_bgs.regions.fitting import robust_fit as robust_fit
     from gpu_bgs.serve import watch as watch
     from gpu_bgs.subtractor import BackgroundSubtractor as BackgroundSubtractor
 

@@ -60,6 +60,7 @@ INLINE float lesser(float a, float b) { return fminf(a, b); }
 INLINE float greater(float a, float b) { return fmaxf(a, b); }
 INLINE float magnitude(float a) { return fabsf(a); }
 INLINE float square_root(float a) { return sqrtf(a); }
+INLINE float inverse_root(float a) { return rsqrtf(a); }
 INLINE float nearest(float a) { return rintf(a); }
 INLINE float fast_divide(float a, float b) { return __fdividef(a, b); }
 INLINE float fast_log2(float a) { return __log2f(a); }
@@ -139,6 +140,13 @@ INLINE float fast_exp2(float a) {
     const float whole = nearest(a), f = a - whole;
     const float p = 0.69314721f + f * (0.24022235f + f * (0.05550308f + f * (0.00967188f + f * 0.00134073f)));
     return (1 + f * p) * float_of(u32(int(whole) + 127) << 23);
+}
+
+// Two Newton steps from a guess made of the bits: good to 5e-6, and much faster than a root and a division.
+INLINE float inverse_root(float a) {
+    float root = float_of(0x5f375a86u - (bits_of(a) >> 1));
+    root *= 1.5f - 0.5f * a * root * root;
+    return root * (1.5f - 0.5f * a * root * root);
 }
 
 INLINE int atomic_load(const int* from) { return __atomic_load_n(from, __ATOMIC_RELAXED); }

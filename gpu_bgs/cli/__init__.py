@@ -20,6 +20,7 @@ COMMANDS = {
     "serve": "serve",
     "demo": "demo",
     "evaluate": "evaluate",
+    "validate": "validate",
     "denoise": "stills",
     "binarize": "stills",
     "info": "info",

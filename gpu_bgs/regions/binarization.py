@@ -1,0 +1,189 @@
+"""Local binarisation by a floating threshold."""
+
+import math
+from itertools import accumulate
+from typing import Any, Literal
+
+import numpy as np
+
+from gpu_bgs.backends import Backend, backend_for
+from gpu_bgs.kernel_source import constants
+from gpu_bgs.launch import Array, Kernel
+from gpu_bgs.reference.regions.fragments import find_contrast_limits, fit_fragments
+from gpu_bgs.reference.regions.planes import halve_plane
+from gpu_bgs.reference.regions.thresholds import label_objects, merge_fragments
+from gpu_bgs.regions.checks import check_between, check_choice
+from gpu_bgs.regions.elements import structure_of
+from gpu_bgs.regions.planes import READS, Planes, checked_still
+from gpu_bgs.regions.selection import add_selection
+
+_C = constants("regions/fragments.cuh")
+_HALVE = Kernel(halve_plane, "regions/halve_plane.cu", host_tile=(512, 8))
+_FIT = Kernel(fit_fragments, "regions/fit_fragments.cu")
+_LIMITS = Kernel(find_contrast_limits, "regions/find_contrast_limits.cu", threads=1024)
+_MERGE = Kernel(merge_fragments, "regions/merge_fragments.cu")
+_LABEL = Kernel(
+    label_objects, "regions/label_objects.cu", gpu_tile=(32, 32), host_tile=(128, 32), threads=512
+)
+
+MAX_LEVELS = 10
+_SEPARATION = 3.5
+# A false edge in the paper's form is a false object, so its test is stricter than the filter's.
+_MAP_SIGNIFICANCE = 1e-7
+
+
+def binarize(
+    image: Any,
+    dark: bool = True,
+    *,
+    mode: Literal["fragments", "map"] = "fragments",
+    levels: int = 4,
+    sigma: float | None = None,
+    separation: float = _SEPARATION,
+    min_contrast: float = 0,
+    prior_ratio: float = 1,
+    repair: bool = True,
+    white: float | None = None,
+    backend: str | Backend = "auto",
+    threads: int | None = None,
+) -> Array:
+    """Mark local objects on an uneven, noisy background (Palenichka et al., section 3.3).
+
+    Only where a window holds two regions is there a threshold, and it follows the background's slope.
+
+    Args:
+        image: Grey or colour (its luma is used); uint8, uint16 or float.
+        dark: Whether objects are darker than their background.
+        mode: "fragments" fits a step in 7x7 windows, and works at low contrast. "map" is the paper's form,
+            in which the filter's choice of a region is the test.
+        levels: How many scales to use. Objects are filled up to about 7 * 2^(levels - 1) pixels across.
+        sigma: The noise's standard deviation, in the image's units. By default it is estimated.
+        separation: For "fragments", the least contrast as a multiple of the fit's error. Lower finds
+            softer objects, and more stains.
+        min_contrast: Objects with less contrast than this, in the image's units, are dropped.
+        prior_ratio: P(background) / P(object). Higher makes faint objects smaller.
+        repair: Whether to repair impulses first, as far as the image shows any.
+        white: Makes 0 and this the extreme values. By default they are the image's least and greatest.
+        backend: "auto", "cuda", "cuda:N", "cpu" or "numpy".
+        threads: The most threads that the "cpu" backend uses.
+
+    Returns:
+        uint8, height x width: 255 for objects and 0 elsewhere. On the GPU if the input is.
+
+    Example:
+        >>> image = np.tile(np.arange(100, 164, dtype=np.uint8), (64, 1))
+        >>> image[20:30, 40:50] -= 25
+        >>> int(np.count_nonzero(binarize(image)))
+        100
+    """
+    check_choice("dark", dark, (True, False))
+    check_choice("mode", mode, ("fragments", "map"))
+    check_choice("levels", levels, range(1, MAX_LEVELS + 1))
+    check_choice("repair", repair, (True, False))
+    check_between("separation", separation)
+    check_between("prior_ratio", prior_ratio)
+    if sigma is not None:
+        check_between("sigma", sigma)
+    if min_contrast != 0:
+        check_between("min_contrast", min_contrast)
+    device = backend_for(backend, threads, (image,))
+    with device.scope((image,)):
+        source = checked_still(image, white, device)
+        planes = Planes(device, *source.shape[:2])
+        labels = planes.empty(*source.shape[:2], dtype=np.uint8)
+        planes.load(
+            source,
+            reads=READS.LUMA if source.shape[2] > 1 else READS.CHANNEL,
+            sign=-1 if dark else 1,
+            bounds=None if white is None else (0, white),
+            sigma=sigma,
+            repair=structure_of("square", None) if repair else None,
+        )
+        pyramid = _add_pyramid(planes, int(levels))
+        if mode == "map":
+            _add_selections(planes, pyramid, labels, min_contrast, prior_ratio)
+        else:
+            _add_fragments(planes, pyramid, labels, min_contrast, prior_ratio, separation)
+        device.run([planes.plan])
+        return device.result(labels, like=image)()
+
+
+def _add_pyramid(planes: Planes, levels: int) -> list[Array]:
+    pyramid = [planes.plane]
+    while (
+        len(pyramid) < levels and min(shape := [(side + 1) // 2 for side in pyramid[-1].shape]) >= _C.WINDOW
+    ):
+        (height, width), halved = pyramid[-1].shape, planes.empty(*shape)
+        planes.add(_HALVE, (shape[1], shape[0]), plane=pyramid[-1], halved=halved, width=width, height=height)
+        pyramid.append(halved)
+    return pyramid
+
+
+def _add_selections(
+    planes: Planes, pyramid: list[Array], labels: Array, min_contrast: float, prior_ratio: float
+) -> None:
+    """From coarse to fine. A pixel whose symmetric region wins keeps the coarser label."""
+    coarser = None
+    for level, plane in reversed(list(enumerate(pyramid))):
+        finer = planes.empty(*plane.shape, dtype=np.uint8) if level else labels
+        fields = {
+            "sigma_scale": 0.5**level,
+            "min_contrast": min_contrast,
+            "log_prior_ratio": math.log(prior_ratio),
+        }
+        structure = structure_of("square", 1)
+        add_selection(
+            planes, plane, structure, "cpr", _MAP_SIGNIFICANCE, labels=finer, coarser_labels=coarser, **fields
+        )
+        coarser = finer
+
+
+def _add_fragments(
+    planes: Planes,
+    pyramid: list[Array],
+    labels: Array,
+    min_contrast: float,
+    prior_ratio: float,
+    separation: float,
+) -> None:
+    shapes = [[max(side - _C.WINDOW, 0) // 2 + 1 for side in plane.shape] for plane in pyramid]
+    *firsts, total = accumulate((rows * columns for rows, columns in shapes), initial=0)
+    fragments, limits = planes.empty(_C.FRAGMENT_FIELDS, total), planes.empty(_C.LIMIT_FIELDS)
+    shared = {"fragments": fragments, "total": total, "noise": planes.noise}
+    grids = [
+        {"rows": rows, "columns": columns, "first": first, "sigma_scale": 0.5**level, **shared}
+        for level, ((rows, columns), first) in enumerate(zip(shapes, firsts, strict=True))
+    ]
+    for level, (plane, grid) in enumerate(zip(pyramid, grids, strict=True)):
+        # Only a sharp object fits a step well at a coarse level, and stains are coarse.
+        fields = {
+            "height": plane.shape[0],
+            "width": plane.shape[1],
+            "separation": separation * (1 + level**2 / 32),
+        }
+        planes.add(_FIT, (grid["columns"], grid["rows"]), plane=plane, **fields, **grid)
+    fields = {"finest": math.prod(shapes[0]), "min_contrast": min_contrast}
+    planes.add(_LIMITS, (1, 1), bounds=planes.bounds, limits=limits, **fields, **shared)
+
+    # The surfaces are a large image's largest arrays, and fit in the spare planes unless it is a sliver.
+    size = _C.SURFACE_FIELDS * total
+    memory = planes.spare.ravel() if size <= planes.spare.size else planes.empty(size)
+    coarser: dict[str, Any] = {}
+    for grid in reversed(grids):
+        rows, columns = grid["rows"], grid["columns"]
+        surface = memory[_C.SURFACE_FIELDS * grid["first"] :][: _C.SURFACE_FIELDS * rows * columns].reshape(
+            -1, rows, columns
+        )
+        planes.add(_MERGE, (columns, rows), limits=limits, surface=surface, **coarser, **grid)
+        coarser = {"coarser": surface, "coarser_rows": rows, "coarser_columns": columns}
+    fields = {"width": planes.width, "height": planes.height, "log_prior_ratio": math.log(prior_ratio)}
+    planes.add(
+        _LABEL,
+        plane=planes.plane,
+        noise=planes.noise,
+        surface=surface,
+        labels=labels,
+        rows=rows,
+        columns=columns,
+        **fields,
+    )
