@@ -25,6 +25,8 @@ _SAME_KIND = {
     "asf": ("asf", ".wmv"),
     "mpegts": ("mpegts", ".ts"),
     "mpeg": ("mpegts", ".ts"),
+    "flv": ("flv", ".flv"),
+    "yuv4mpegpipe": ("yuv4mpegpipe", ".y4m"),
     "gif": ("gif", ".gif"),
     "h264": ("h264", ".h264"),
     "hevc": ("hevc", ".hevc"),

@@ -1,5 +1,6 @@
 """Writing video files."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -41,10 +42,12 @@ def is_foreign_video(path: Path) -> bool:
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Raise FFmpeg's failures as an `OSError` that names the file."""
+    """Name the file in FFmpeg's failures: an `InputError` if it refuses the data, else an `OSError`."""
     try:
         yield
     except av.FFmpegError as error:
+        if error.errno == errno.EINVAL or isinstance(error, av.InvalidDataError):
+            raise InputError(f"Cannot write {path}: its format cannot hold this video.") from None
         raise OSError(error.errno, error.strerror, str(path)) from None
 
 
@@ -91,7 +94,7 @@ class VideoWriter:
         self._count += 1
         try:
             self._encode(self._stream, picture)
-        except OSError:
+        except (OSError, InputError):
             self._stream = None  # FFmpeg crashes if it is given more after failing to write a header.
             raise
 
