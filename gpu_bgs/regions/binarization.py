@@ -108,6 +108,22 @@ def binarize(
         return device.result(labels, like=image)()
 
 
+def local_mask_plan(backend: Backend, score: Array, threshold: Array, mask: Array) -> Plan:
+    """Launches that binarise the change test's score map, for every frame and without waiting for the GPU.
+
+    `score` is float32 and may hold infinity; `mask` is uint8 of the same shape, and gets 0 or 255.
+    `threshold` holds one float32, the score that a global threshold would use. Here it only sets the scale:
+    an object must rise above its surroundings by as much as that threshold lies above zero.
+    """
+    planes = Planes(backend, *score.shape)
+    # A score's root is linear in the difference of levels. Cut off at twice the scale, an object's scattered
+    # scores become the plateau that the two-region model expects.
+    planes.load(score[..., None], reads=READS.ROOT, unit=threshold, bounds=(0, 2))
+    levels = (min(score.shape) // 15).bit_length()  # the coarsest window spans about half the frame
+    _add_fragments(planes, _add_pyramid(planes, levels), mask, 1, 1, _SEPARATION)
+    return planes.plan
+
+
 def _add_pyramid(planes: Planes, levels: int) -> list[Array]:
     pyramid = [planes.plane]
     while (

@@ -97,6 +97,7 @@ class Planes:
         channel: int = 0,
         reads: int = READS.CHANNEL,
         sign: int = 1,
+        unit: Array | None = None,
         bounds: tuple[float, float] | None = None,
         sigma: float | None = None,
         repair: Structure | None = None,
@@ -106,7 +107,7 @@ class Planes:
         The levels span `bounds`, or else the image's own least and greatest values.
         """
         size = {"width": self.width, "height": self.height}
-        source = {"image": image, "channel": channel, "sign": sign, **size}
+        source = {"image": image, "channel": channel, "sign": sign, "unit": unit, **size}
         layout = image.dtype, image.shape[2], reads
         if bounds:
             self.bounds = self.backend.upload(np.sort(sign * np.array(bounds, np.float32)))

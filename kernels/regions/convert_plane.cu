@@ -7,12 +7,13 @@
 
 constexpr int CHANNEL = 0;
 constexpr int LUMA = 1;
-constexpr int ROOT = 2;  // of a sum of squares, which may be infinite
+constexpr int ROOT = 2;  // of a score over `unit`; the score may be infinite
 
 struct ConvertJob {
-    void* image;    // height x width x PIXEL_STEP
-    float* plane;   // height x width
-    float* bounds;  // the values that levels 0 and FULL stand for; `find_row_bounds` writes height x 2
+    void* image;        // height x width x PIXEL_STEP
+    float* plane;       // height x width
+    float* bounds;      // the values that levels 0 and FULL stand for; `find_row_bounds` writes height x 2
+    const float* unit;  // 1, for ROOT
     int width;
     int height;
     int channel;
@@ -23,7 +24,7 @@ INLINE float read_value(const ConvertJob& job, int index) {
     const PIXEL* pixel = static_cast<const PIXEL*>(job.image) + job.channel + index * PIXEL_STEP;
     if constexpr (READS == LUMA)
         return job.sign * (0.114f * pixel[0] + 0.587f * pixel[1] + 0.299f * pixel[2]);
-    if constexpr (READS == ROOT) return job.sign * square_root(pixel[0]);
+    if constexpr (READS == ROOT) return job.sign * square_root(pixel[0] / *job.unit);
     return job.sign * pixel[0];
 }
 

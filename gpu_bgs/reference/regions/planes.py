@@ -24,7 +24,7 @@ def _values(job: Job, rows: slice, reads: int) -> np.ndarray:
     pixels = job.image.reshape(job.height, job.width, -1)[rows].astype(np.float32)
     if reads == _C.LUMA:
         return job.sign * (pixels[..., :3] @ np.array([0.114, 0.587, 0.299], np.float32))
-    return job.sign * (np.sqrt(pixels[..., 0]) if reads == _C.ROOT else pixels[..., job.channel])
+    return job.sign * (np.sqrt(pixels[..., 0] / job.unit) if reads == _C.ROOT else pixels[..., job.channel])
 
 
 def find_row_bounds(job: Job, *, reads: int) -> None:
