@@ -8,7 +8,7 @@ import numpy as np
 
 from gpu_bgs.backends import Backend, backend_for
 from gpu_bgs.kernel_source import constants
-from gpu_bgs.launch import Array, Kernel
+from gpu_bgs.launch import Array, Kernel, Plan
 from gpu_bgs.reference.regions.fragments import find_contrast_limits, fit_fragments
 from gpu_bgs.reference.regions.planes import halve_plane
 from gpu_bgs.reference.regions.thresholds import label_objects, merge_fragments
