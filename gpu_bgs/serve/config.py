@@ -58,7 +58,7 @@ class _SiteTable(_Table):
     state_dir: _Text | None = None
     events: _Text | None = None
     save_every: _Seconds = 300
-    backend: Annotated[str, Field(pattern=r"^(auto|cpu|numpy|cuda(:\d+)?)$")] = "auto"
+    backend: _Text = "auto"
     threads: pydantic.PositiveInt | None = None
     defaults: _DefaultsTable = _DefaultsTable()
     cameras: dict[str, _CameraTable] = {}
@@ -90,6 +90,8 @@ def _check(tables: Mapping[str, Any], folder: Path, inputs: list[Path]) -> Confi
         wrong = "should be a table, as in [cameras.door]" if is_table else first["msg"].partition(" ")[2]
         raise InputError(f"{_key(*map(str, first['loc']))} {wrong}.") from None
     _check_keys(site, [], ())
+    if not re.fullmatch(r"auto|cpu|numpy|cuda(:\d+)?", site.backend):
+        raise InputError(f"backend should be auto, cuda, cuda:N, cpu or numpy, got {site.backend!r}.")
     _check_keys(site.defaults, _OPTIONS, ("defaults",))
     if not site.cameras:
         raise InputError(

@@ -101,8 +101,9 @@ class Reader:
         camera = self._camera
         try:
             # One decoding thread: cameras run side by side already, and more threads hold frames back.
+            # A frozen stream is given up after two of the source's timeouts.
             with open_source(
-                camera.source, device=self._device, threads=1, timeout=camera.timeout, fps=camera.fps
+                camera.source, device=self._device, threads=1, timeout=camera.timeout / 2, fps=camera.fps
             ) as source:
                 self._state.live = source.is_live
                 self._read(source)

@@ -31,14 +31,15 @@ def serve(path: Path, open_pool: Callable[[Config], Pool] = LocalPool) -> None:
             signal.signal(number, lambda number, frame: signals.put(number))
 
     catch(_RELOAD)
-    with Site(load_config(path), open_pool) as site, WebServer(site):
+    with Site(load_config(path), open_pool) as site:
         catch(_STOP)  # Until here there is nothing to save, and they end the program at once.
-        site.start()
-        while not site.stopped.is_set():
-            with suppress(queue.Empty):
-                if signals.get(timeout=TICK) in _STOP:
-                    break
-                _reload(site, path)
+        with WebServer(site):
+            site.start()
+            while not site.stopped.is_set():
+                with suppress(queue.Empty):
+                    if signals.get(timeout=TICK) in _STOP:
+                        break
+                    _reload(site, path)
         log.info("Stopping, and saving the models.")
 
 

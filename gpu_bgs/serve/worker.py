@@ -138,15 +138,10 @@ class Worker:
         self._wake.wait(wait)
         self._wake.clear()
         now = time.monotonic()
-        arrivals: dict[str, Arrival] = {}
-        items: dict[str, Item] = {}
-        for name, feed in self._feeds.items():
-            if feed.reader.queue and (arrival := feed.reader.take()):
-                arrivals[name], feed.heard = arrival, now
-                items[name] = Item(name, arrival.time, [], arrival.number, device=self.name)
-                if feed.reader.queue:
-                    self._wake.set()
-
+        arrivals = self._take(now)
+        items = {
+            name: Item(name, came.time, [], came.number, device=self.name) for name, came in arrivals.items()
+        }
         for name, found in self._detect(arrivals, items).items():
             self._account(self._feeds[name], arrivals[name], found, items[name])
 
@@ -195,6 +190,18 @@ class Worker:
         for frame in np.random.default_rng(0).integers(256, size=(2, 64, 64, 3), dtype=np.uint8):
             self._group.detect({"": frame})
         self._group.remove("")
+
+    def _take(self, now: float) -> dict[str, Arrival]:
+        """The next frame of each camera. Recordings can wait, so they do while a live camera is behind."""
+        waiting = {name: feed for name, feed in self._feeds.items() if feed.reader.queue}
+        behind = any(feed.state.live and len(feed.reader.queue) > 1 for feed in waiting.values())
+        arrivals = {}
+        for name, feed in waiting.items():
+            if (feed.state.live or not behind) and (arrival := feed.reader.take()):
+                arrivals[name], feed.heard = arrival, now
+        if arrivals and any(feed.reader.queue for feed in waiting.values()):
+            self._wake.set()
+        return arrivals
 
     def _detect(self, arrivals: dict[str, Arrival], items: dict[str, Item]) -> dict[str, Detection]:
         """A camera that the group refuses is reset or reported down, and the others go on without it."""

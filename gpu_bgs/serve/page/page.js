@@ -44,16 +44,16 @@ function refreshPicture(card) {
 function showCamera(camera) {
   const card = cards.get(camera.name) ?? addCard(camera.name);
   const state = camera.motion ? "motion" : camera.state;
-  const count = (key) => `${camera[key].toLocaleString()} ${key}`;
+  const troubles = ["dropped", "corrupt", "reconnects"].filter((key) => camera[key]);
+  const count = (key) => `${camera[key].toLocaleString()}\u00a0${key}`;
   Object.assign(card.dataset, { state, frames: camera.frames });
-  card.title = camera.source;
+  card.title = `${camera.source}\nWorker: ${camera.worker ?? "none"}`;
   $(".state", card).textContent = state;
   $(".reason", card).textContent = camera.reason;
   $(".stream", card).textContent = camera.width
-    ? `${camera.width}×${camera.height} · ${camera.fps.toFixed(1)} frames/s · ` +
-      `${camera.decoder} decoder · ${camera.worker ?? "no worker"}`
+    ? `${camera.width}×${camera.height} · ${camera.fps.toFixed(1)} frames/s · decoded on ${camera.decoder}`
     : camera.source;
-  $(".counts", card).textContent = ["frames", "dropped", "corrupt", "reconnects"].map(count).join(" · ");
+  $(".counts", card).textContent = ["frames", ...troubles].map(count).join(" · ");
   refreshPicture(card);
 }
 

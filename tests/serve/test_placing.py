@@ -1,0 +1,72 @@
+"""Spreading cameras over several workers, as over several GPUs."""
+
+import threading
+import time
+from collections import Counter
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+import gpu_bgs
+from gpu_bgs.serve.balance import WORTH_MOVING, spread
+from gpu_bgs.serve.config import load_config
+from gpu_bgs.serve.site import Site
+from gpu_bgs.serve.worker import Worker
+from tests.serve.rig import read_events, wait_for
+
+LOADS = st.dictionaries(st.text(max_size=2), st.integers(1, 100), min_size=1, max_size=40)
+
+
+@given(LOADS, st.integers(1, 5), st.integers(0, 3))
+def test_loads_end_up_even_and_stay_put(loads, first, added):
+    workers = range(first + added)
+    plan = spread(loads, spread(loads, {}, range(first)), workers)
+    totals = [sum(load for name, load in loads.items() if plan[name] == worker) for worker in workers]
+    assert plan.keys() == loads.keys()
+    assert max(totals) - min(totals) <= max(loads.values()) + WORTH_MOVING * max(totals)
+    assert spread(loads, plan, workers) == plan
+
+
+def test_a_large_camera_weighs_as_much_as_many_small():
+    plan = spread({"large": 4, **dict.fromkeys("abcd", 1)}, {}, [0, 1])
+    assert Counter(plan.values())[plan["large"]] == 1
+
+
+def test_a_new_worker_takes_only_its_share():
+    loads = dict.fromkeys("abcdef", 1)
+    before = spread(loads, {}, [0, 1])
+    after = spread(loads, before, [0, 1, 2])
+    assert [after[name] for name in loads if after[name] != before[name]] == [2, 2]
+
+
+def test_a_camera_that_moves_in_mid_motion_gives_the_same_events(walk, tmp_path):
+    cameras = {name: {"source": walk} for name in "ab"}
+    alone = [
+        event for batch in gpu_bgs.watch({"cameras": cameras}) for item in batch for event in item.events
+    ]
+    workers, moving = [Worker("auto", None), Worker("auto", None)], threading.Event()
+    frames = Counter()
+
+    class GrowingPool:
+        def workers(self, cameras):
+            return workers if moving.is_set() else workers[:1]
+
+    def dawdle_until_moved(report):
+        frames.update(item.camera for item in report.items)
+        if any(event["type"] == "motion_start" for event in report.events):
+            moving.set()
+        if moving.is_set() and site.posts["a"].runner is site.posts["b"].runner:
+            time.sleep(0.3)
+
+    config = load_config({"cameras": cameras, "events": tmp_path / "events"})
+    with Site(config, lambda config: GrowingPool()) as site:
+        site.report_listeners.append(dawdle_until_moved)
+        site.start()
+        wait_for(lambda: all(post.state.finished for post in site.posts.values()))
+        assert {post.runner.worker for post in site.posts.values()} == set(workers)
+
+    def by_camera(events):
+        return sorted(events, key=lambda event: event["camera"])
+
+    assert by_camera(read_events(tmp_path / "events")) == by_camera(alone)
+    assert frames == {"a": 80, "b": 80}

@@ -1,0 +1,150 @@
+"""`gpu-bgs serve` as a process, on files."""
+
+import base64
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+import gpu_bgs
+from tests.serve.rig import Server, free_port
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="These tests use Linux's signals and limits.")
+
+ODD_NAME = '../<img src=x onerror="document.title=1"> & {"é"}\\'
+ROUTES = ("/", "/page.js", "/status", "/metrics", "/healthz", "/picture?camera=door")
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, walk):
+    cameras = {"door": walk, ODD_NAME: walk, "dead": f"rtsp://me:hunter2@127.0.0.1:{free_port()}/a"}
+    with Server(tmp_path_factory.mktemp("site"), cameras, save_every=0.1) as server:
+        server.wait_for_state("ended", "door", ODD_NAME)
+        server.wait_for_state("down", "dead")
+        yield server
+
+
+def test_it_stays_up_and_healthy_after_files_end_and_beside_a_dead_camera(server):
+    status, body = server.get("/healthz")
+    assert (status, json.loads(body)["cameras"]) == (200, {"ended": 2, "down": 1})
+    assert server.events("door")[0]["type"] == "motion_start"
+    assert server.events(ODD_NAME) == [event | {"camera": ODD_NAME} for event in server.events("door")]
+
+
+def test_metrics(server):
+    def by_camera(metric):
+        return {sample.labels["camera"]: sample.value for sample in server.samples(metric)}
+
+    assert by_camera("gpu_bgs_frames_total") == {"door": 80, ODD_NAME: 80, "dead": 0}
+    assert by_camera("gpu_bgs_latency_seconds_count") == by_camera("gpu_bgs_frames_total")
+    assert set(by_camera("gpu_bgs_dropped_frames_total").values()) == {0}
+    states = {
+        s.labels["camera"]: s.labels["state"] for s in server.samples("gpu_bgs_camera_state") if s.value
+    }
+    assert states == {"door": "ended", ODD_NAME: "ended", "dead": "down"}
+    server.wait_for(lambda: by_camera("gpu_bgs_reconnects_total")["dead"] >= 2)
+    assert len(server.events("dead")) == 1
+
+
+def test_models_are_saved_while_it_runs(server):
+    server.wait_for(lambda: len(list(server.folder.rglob("*.npz"))) == 2)
+    for path in server.folder.rglob("*.npz"):
+        assert path.parent == server.folder / "state"
+        assert gpu_bgs.BackgroundSubtractor.load(path).frame_shape == (120, 160, 3)
+
+
+def test_pictures(server):
+    picture = cv2.imdecode(np.frombuffer(server.get("/picture?camera=door")[1], np.uint8), cv2.IMREAD_COLOR)
+    assert picture.shape == (120, 160, 3)
+    assert server.get("/picture?camera=dead")[0] == server.get("/picture?camera=none")[0] == 404
+
+
+def test_no_password_is_shown(server):
+    shown = [server.get(route)[1] for route in ROUTES] + [server.log, server.events()]
+    assert "hunter2" not in str(shown) and "rtsp://***@" in str(shown)
+
+
+def test_without_a_token_it_answers_only_to_its_own_name(server):
+    assert server.get("/status", {"Host": "localhost:1"})[0] == 200
+    assert server.get("/status", {"Host": "rebound.example"})[0] == 403
+
+
+def test_the_page_in_a_browser(server, tmp_path):
+    if not (browser := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("This test needs Chromium on the PATH.")
+    quiet = ["disable-background-networking", "disable-component-update", "disable-sync", "disable-quic"]
+    flags = ["headless", "disable-gpu", "no-first-run", *quiet, *["no-sandbox"] * (os.geteuid() == 0)]
+    flags += ["host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", f"user-data-dir={tmp_path}"]
+    flags += ["window-size=1400,1000", "virtual-time-budget=4000", "dump-dom"]
+    command = [browser, *(f"--{flag}" for flag in flags), server.url]
+    page = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
+    assert "3 cameras: 2 ended, 1 down" in page
+    assert "Connection refused" in page and "motion start" in page
+    assert '<span class="name">../&lt;img src=x' in page and "<title>gpu-bgs status</title>" in page
+    assert '<img alt="Latest picture of door" src="picture?camera=door&amp;frames=80">' in page
+
+
+def test_a_second_server_on_the_same_state_is_refused(server, walk, tmp_path):
+    with Server(tmp_path, {"door": walk}, state_dir=server.folder / "state") as second:
+        assert second.process.wait(60) == 1 and "another server" in second.log
+
+
+def test_a_port_in_use_is_one_line(walk, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        listen = f"127.0.0.1:{taken.getsockname()[1]}"
+        with Server(tmp_path, {"door": walk}, listen=listen) as server:
+            assert server.process.wait(60) == 1
+    assert server.log.splitlines()[-1].startswith(f"Error: listen: cannot use {listen}")
+    assert "Traceback" not in server.log and not server.events()
+
+
+def test_a_mistake_stops_it_before_anything_is_written(walk, tmp_path):
+    with Server(tmp_path, {"door": {"source": walk, "sensitivty": 1}}) as server:
+        assert server.process.wait(60) == 1
+    assert len(server.log.splitlines()) == 1 and "Did you mean 'sensitivity'?" in server.log
+    assert {path.name for path in tmp_path.iterdir()} == {"site.toml", "server.log"}
+
+
+def test_a_token_guards_every_route(walk, tmp_path):
+    basic = "Basic " + base64.b64encode("anyone:sésame".encode()).decode()
+    with Server(tmp_path, {"door": walk}, token="sésame") as server:
+        server.wait_for(lambda: server.get(ROUTES[-1], {"Authorization": basic})[0] == 200)
+        for route in (*ROUTES, "/events"):
+            for wrong in ("", "Bearer", "Bearer sesame", "Basic ???"):
+                assert server.get(route, {"Authorization": wrong})[0] == 401
+        for route in ROUTES:
+            assert server.get(route, {"Authorization": "Bearer sésame".encode()})[0] == 200
+
+
+def test_the_stream_and_a_full_disk(walk, tmp_path):
+    import resource
+
+    def limit_files(size):
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    (tmp_path / "events.jsonl").write_text('{"camera": "old", "type": "camera_up", "time": 0}\n' * 200)
+    with Server(tmp_path, {"first": walk}, save_every=0.1) as server:
+        server.wait_for_state("ended")
+        server.wait_for((tmp_path / "state/first.npz").exists)
+        before, stream = server.events(), server.stream()
+
+        limit_files((tmp_path / "events.jsonl").stat().st_size + 20)
+        server.reload({"first": walk, "second": walk})
+        streamed = [next(stream) for _ in server.events("first")]
+        server.wait_for(lambda: len(json.loads(server.get("/healthz")[1])["problems"]) == 2)
+        assert server.get("/healthz")[0] == 503 and "Cannot write events" in server.log
+        assert server.events() == before
+        assert gpu_bgs.BackgroundSubtractor.load(tmp_path / "state/first.npz").frame_shape
+
+        limit_files(resource.RLIM_INFINITY)
+        server.wait_for(lambda: server.get("/healthz")[0] == 200)
+        assert server.events() == before + streamed
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(60) == 0 and list(stream) == []
