@@ -37,9 +37,12 @@ struct Block {
 // Calls f(x, y) for x < width <= W and y < height <= H.
 template <int W, int H, class F>
 INLINE void each(int width, int height, F f) {
-    for (u32 i = threadIdx.x; i < W * H; i += THREADS) {
+    // Counted rounds, so that the usual single round is no loop at all.
+    __builtin_assume(threadIdx.x < THREADS);
+    PRAGMA(unroll 1) for (u32 first = 0; first < W * H; first += THREADS) {
+        const u32 i = first + threadIdx.x;
         const int x = i % W, y = i / W;
-        if (x < width && y < height) f(x, y);
+        if (i < W * H && x < width && y < height) f(x, y);
     }
     __syncthreads();
 }
