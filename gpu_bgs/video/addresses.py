@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from urllib.parse import quote
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _WEBCAM = re.compile(r"(?:/dev/video)?(\d+)|/dev/v4l/.+")
@@ -30,6 +31,17 @@ def webcam_device(source: str | Path) -> str | None:
 def is_live(source: str | Path) -> bool:
     """Whether the source is a stream or a webcam."""
     return is_url(source) or webcam_device(source) is not None
+
+
+def escape_password(url: str) -> str:
+    """The URL with its password escaped. FFmpeg would look up the `ss` of `me:p@ss#1@camera` as a host."""
+    scheme, _, rest = url.partition("://")
+    credentials, _, place = rest.rpartition("@")
+    first, *path = re.split("[/?]", credentials, maxsplit=1)
+    # If a host and port can end before a "/" or "?", the last "@" belongs to the path.
+    if not credentials or (path and re.fullmatch(r"(.*@)?([\w.-]+|\[.*\])(:\d+)?", first)):
+        return url
+    return f"{scheme}://{quote(credentials, safe=':%')}@{place}"
 
 
 def redact(text: object) -> str:

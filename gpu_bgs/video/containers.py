@@ -11,7 +11,7 @@ from av.video.stream import VideoStream
 
 from gpu_bgs.errors import InputError
 from gpu_bgs.images import MAX_SIDE
-from gpu_bgs.video.addresses import is_live, is_url, redact, webcam_device
+from gpu_bgs.video.addresses import escape_password, is_live, is_url, redact, webcam_device
 from gpu_bgs.video.frames import DEFAULT_FPS
 
 # FFmpeg decodes a frame to probe a file, so it must know the limit before we can check the size.
@@ -32,7 +32,7 @@ def open_video(
     name, live = redact(source), is_live(source)
     options, demuxer = dict(SIZE_LIMIT), None
     if is_url(source):
-        address = source
+        address = escape_password(source)
         options |= {"rtsp_transport": "tcp", "allowed_media_types": "video", "fpsprobesize": "0"}
     elif device := webcam_device(source):
         address, demuxer = device, "v4l2"

@@ -1,10 +1,12 @@
 """Network sources, served on loopback, and their passwords."""
 
+import base64
 import logging
 import socket
 import threading
 import traceback
 from itertools import islice
+from urllib.parse import unquote, urlsplit
 
 import av
 import cv2
@@ -13,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpu_bgs.errors import InputError
-from gpu_bgs.video.addresses import is_live, redact, webcam_device
+from gpu_bgs.video.addresses import escape_password, is_live, redact, webcam_device
 from gpu_bgs.video.sources import open_source
 from tests.video.footage import COUNT, encode, scene, sending
 
@@ -23,6 +25,28 @@ def test_a_stream_is_live_and_its_name_has_no_password(serve_http, video):
     with open_source(f"http://admin:hunter2@{host}/live") as source:
         assert (source.is_live, source.name) == (True, f"http://***@{host}/live")
         assert [frame.number for frame in islice(source, 30)] == list(range(1, 31))
+
+
+@pytest.mark.parametrize("password", ["p@ss#1", "a/b?c", "two words", "pä+ß&=", "a%23b"])
+def test_a_password_works_as_it_is_typed(serve_http, video, password):
+    expected = "Basic " + base64.b64encode(f"me:{unquote(password)}".encode()).decode()
+
+    def guard(handler):
+        if handler.headers["Authorization"] == expected:
+            return sending(video("late-start.ts").read_bytes())(handler)
+        handler.send_response(401)
+        handler.send_header("WWW-Authenticate", 'Basic realm="camera"')
+        handler.end_headers()
+
+    address = f"http://me:{password}@{(host := serve_http(guard))}/live"
+    assert urlsplit(escape_password(address)).netloc.endswith(f"@{host}")  # Or another host is contacted.
+    with open_source(address) as source:
+        assert next(iter(source)).number == 1
+
+
+@pytest.mark.parametrize("url", ["http://cam:80/a@b", "http://cam/?to=a@b", "rtsp://me:pw@[::1]:554/a@b"])
+def test_an_at_sign_in_the_path_is_left_alone(url):
+    assert escape_password(url) == url
 
 
 def test_an_mjpeg_camera(serve_http):
