@@ -89,7 +89,7 @@ class Clip:
                 yield Sample(number, frame.time, frame.image, truth)
             if source.problems:
                 raise InputError(f"{self.frames} cannot be scored, because frames are damaged or missing.")
-            if (scored is None or number + 1 in scored) and read_truth(number + 1) is not None:
+            if read_truth(number + 1) is not None:
                 raise InputError(f"{self.truth} has more masks than the {number} frames of {self.frames}.")
         self._check_labels(set(np.flatnonzero(labels).tolist()))
 
@@ -102,14 +102,20 @@ class Clip:
                 raise InputError(f"{problem}, and no 255. Label what moves 255, and save it losslessly.")
             log.warning("%s. Those under 50 count as still, and the others are skipped.", problem)
 
-    def _temporal_roi(self) -> range | None:
+    def _temporal_roi(self) -> set[int] | None:
+        """The places, counted from 1, of the frames to score."""
         path = self.frames.parent / "temporalROI.txt"
-        if not (self.frames.is_dir() and path.exists()):
+        if not (self.frame_numbers and path.exists()):
             return None
         numbers = [int(number) for number in re.findall(rb"\d+", path.read_bytes())]
         if len(numbers) != 2 or numbers[0] > numbers[1]:
             raise InputError(f"{path} must hold the first and the last frame to score, such as: 470 1700")
-        return range(numbers[0], numbers[1] + 1)
+        # The names decide, so that a trimmed copy scores the same frames.
+        first, last = (number - (0 in self.frame_numbers) for number in numbers)
+        places = {place for place, number in enumerate(self.frame_numbers, 1) if first <= number <= last}
+        if absent := last - first + 1 - len(places):
+            log.warning("%s lacks %d of the frames that %s names.", self.frames, absent, path.name)
+        return places
 
     def _spatial_roi(self) -> Mask | None:
         path = self.frames.parent / "ROI.bmp"

@@ -35,7 +35,9 @@ def plot_curves(experiments: Sequence[Experiment], path: Path) -> None:
     for panel, experiment in zip(panels, experiments, strict=True):
         for (name, window), curve in reversed(experiment.curves.items()):
             label = f"{name} {window}×{window}"
-            panel.plot(*curve.points(), DASHES[window], color=COLOURS[name], linewidth=1.2, label=label)
+            # The origin has no place on a logarithmic axis.
+            false, true = (rates[1:] for rates in curve.points())
+            panel.plot(false, true, DASHES[window], color=COLOURS[name], linewidth=1.2, label=label)
         # Detectors are used at low false positive rates, which a linear axis would hide.
         panel.set(xscale="log", xlim=(1e-3, 1), ylim=(0, 1))
         panel.grid(alpha=0.25)

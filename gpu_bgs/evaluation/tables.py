@@ -50,3 +50,37 @@ def print_auc(auc: Mapping[str, Any]) -> None:
         for window in table[tests[0]]
     ]
     print_table(["AUC", "Window", *tests], rows, labels=2)
+
+
+def print_validation(report: Mapping[str, Any]) -> None:
+    """Two tables for each backend, the tolerances, and a verdict on every backend, tried or not."""
+
+    def figures(row: Mapping[str, Any]) -> list[str]:
+        return [f"{row['largest_error']:.2g}", f"{row['share']:.4%}"]
+
+    def verdict(row: Mapping[str, Any]) -> str:
+        causes = {"nans": "NaN", "wrong_boxes": "boxes"}
+        return (
+            "ok" if row["passed"] else ", ".join(["FAILED", *(causes[key] for key in causes if row.get(key))])
+        )
+
+    for name, backend in report["backends"].items():
+        print(f"{name} ({backend['description']}) against numpy")
+        rows = [[row["stage"], row["output"], *figures(row), verdict(row)] for row in backend["stages"]]
+        print_table(["From the same state", "Output", "Largest error", "Differing", "Result"], rows, labels=2)
+        rows = [
+            [row["name"], *figures(row), figure(row["f_difference"], ".4f"), verdict(row)]
+            for row in backend["runs"]
+        ]
+        print_table(["Running free", "Largest error", "Differing", "F differs by", "Result"], rows)
+    print(
+        "Tolerances: a float differs if it is off by over {absolute:g} + {relative:.1%}, and an integer or "
+        "a mask pixel if it is not equal.\nUnder {share:.1%} of values may differ, and F by under "
+        "{f_measure:g}. Any NaN fails.\n".format(**report["tolerances"])
+    )
+    for name, reason in report["not_tried"].items():
+        print(f"{name}: not tried. {reason}")
+    for name, backend in report["backends"].items():
+        print(f"{name}: {'agrees' if backend['passed'] else 'DISAGREES'} with the reference.")
+    if not report["backends"]:
+        print("Nothing was compared: only the reference runs here.")

@@ -1,0 +1,1 @@
+"""Check the compiled backends against the NumPy reference: stage by stage, and running free."""
