@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import os
 import signal
 import sys
 import threading
@@ -16,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from gpu_bgs.backends.host import available_cores
 from gpu_bgs.cli.detect_live import follow
 from gpu_bgs.cli.detect_plan import Job
 from gpu_bgs.cli.messages import Advance, progress, report_error
@@ -85,7 +85,8 @@ class Run:
 
     def all(self, jobs: list[Job], events: Path | None, at_once: int | None) -> bool:
         """Whether every source could be used. A bad source is skipped; a failure to write stops them all."""
-        cores = self.threads or os.cpu_count() or 1
+        cores = self.threads or available_cores()
+        jobs = sorted(jobs, key=lambda job: not is_live(job.source))  # A camera cannot wait its turn.
         cameras = sum(is_live(job.source) for job in jobs)
         at_once = min(at_once or min(cores, _MOST_AT_ONCE), len(jobs) - cameras) + cameras
         decoders = min(max(cores // at_once, 1), _MOST_DECODERS)

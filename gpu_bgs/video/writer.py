@@ -19,6 +19,9 @@ from gpu_bgs.video.containers import file_address, open_video
 _FORMATS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".avi": "avi"}
 # Fragments keep the file playable after a full disk or a kill; closing makes it an ordinary MP4.
 _MP4_OPTIONS = {"movflags": "hybrid_fragmented+frag_keyframe+delay_moov"}
+# The quickest preset, or encoding takes longer than detecting. It has no B-frames, which would upset AVI.
+# FFmpeg converts BGR by BT.601; untagged, players would take a large picture for BT.709.
+_H264_OPTIONS = {"preset": "ultrafast", "crf": "22", "colorspace": "smpte170m"}
 _SIGNATURE = "Written by gpu-bgs"
 _TIME_BASE = Fraction(1, 60_000)
 
@@ -116,13 +119,13 @@ class VideoWriter:
         if self._lossless:
             codec, pixels, options = "ffv1", "gray" if grey else "bgr0", {}
         else:
-            # No B-frames: they cost time, and their reordering upsets AVI and variable frame rates.
-            codec, pixels, options = "libx264", "yuv420p", {"preset": "veryfast", "crf": "20", "bf": "0"}
+            codec, pixels, options = "libx264", "yuv420p", dict(_H264_OPTIONS)
             width, height = width + width % 2, height + height % 2
         stream = self._container.add_stream(codec, self._rate, options)
         assert isinstance(stream, VideoStream)
         encoder = stream.codec_context
         encoder.width, encoder.height, encoder.pix_fmt = width, height, pixels
+        encoder.thread_type = "AUTO"
         stream.time_base = encoder.time_base = self._time_base
         return stream
 
