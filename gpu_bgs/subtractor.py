@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from gpu_bgs import model_file
-from gpu_bgs.backends import Backend, backend_for, on_gpu, to_host
+from gpu_bgs.backends import Backend, backend_for, gpu_view, on_gpu, to_host
 from gpu_bgs.camera import Camera, Detection, Progress, Request, advance
 from gpu_bgs.errors import InputError
 from gpu_bgs.launch import Array
@@ -83,8 +83,8 @@ class BackgroundSubtractor:
         mask = advance(self._camera.backend, [request], boxes=False)[0].mask
         if fgmask is None:
             return mask
-        with self._camera.backend.scope([image]):
-            self._camera.backend.view(fgmask)[...] = mask
+        with self._camera.backend.scope([image, fgmask]):
+            (gpu_view(fgmask) if on_gpu(fgmask) else to_host(fgmask))[...] = mask
         return fgmask
 
     def detect(self, frame: Any, *, time: float | None = None, hold: Any = None) -> Detection:

@@ -9,11 +9,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from gpu_bgs.backends.base import Backend, on_gpu, to_host
+from gpu_bgs.backends.base import Backend, gpu_view, on_gpu, to_host
 from gpu_bgs.backends.reference import NumpyBackend
 from gpu_bgs.errors import BackendError, InputError
 
-__all__ = ["Backend", "backend_for", "get_backend", "gpu_count", "on_gpu", "to_host"]
+__all__ = ["Backend", "backend_for", "get_backend", "gpu_count", "gpu_view", "on_gpu", "to_host"]
 
 _log = logging.getLogger("gpu_bgs")
 _CUDA_REMEDY = "Install the `cuda12` or `cuda13` extra to match the NVIDIA driver"

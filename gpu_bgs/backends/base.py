@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gpu_bgs.errors import InputError
 from gpu_bgs.launch import Array, Plan
 
 _DLPACK_CUDA = (2, 13)  # device memory, managed memory
@@ -20,14 +21,31 @@ def on_gpu(array: Any) -> bool:
     return array.__dlpack_device__()[0] in _DLPACK_CUDA
 
 
+def _detached(array: Any) -> Any:
+    """PyTorch exports no tensor that records gradients."""
+    return array.detach() if getattr(array, "requires_grad", False) else array
+
+
+def gpu_view(array: Any) -> Array:
+    """Return any library's GPU array as a CuPy array that the current stream may read."""
+    import cupy
+
+    try:
+        return array if isinstance(array, cupy.ndarray) else cupy.from_dlpack(_detached(array))
+    except (TypeError, BufferError) as error:
+        raise InputError(
+            f"CuPy cannot read this {type(array).__name__} of {array.dtype} ({error})."
+        ) from error
+
+
 def to_host(array: Any) -> np.ndarray:
     """Return an array as a NumPy array, copying it only if it is on a GPU."""
     if on_gpu(array):
         import cupy
 
         with cupy.cuda.Device(array.__dlpack_device__()[1]):
-            return cupy.asnumpy(cupy.from_dlpack(array))
-    return np.asarray(array)
+            return gpu_view(array).get()
+    return np.asarray(_detached(array))
 
 
 class Backend(ABC):

@@ -1,29 +1,37 @@
 """The `cuda` backend: CuPy RawKernels, one launch per stage for all the images of one shape."""
 
+import itertools
 import sys
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 import cupy
 import numpy as np
 
-from gpu_bgs.backends.base import Backend, on_gpu
+from gpu_bgs.backends.base import Backend, gpu_view, on_gpu
+from gpu_bgs.backends.cuda_memory import InFlight, Loans, is_pinned, pinned_empty
 from gpu_bgs.errors import BackendError, InputError
 from gpu_bgs.kernel_source import translation_unit
 from gpu_bgs.launch import Array, Job, Kernel, Launch, Plan
 
-NVRTC_OPTIONS = ("-std=c++17",)
-_LANES = 3  # upload, compute and download can each be busy
-_WAVE = 8  # host frames per lane: enough to fill the GPU, few enough to overlap the copies
+_LANES = 4  # a batch of host frames is cut into this many waves, so that copies and kernels overlap
+_LEAST_WAVE = 4
+_STREAMS = 4 * _LANES  # a fixed set, since CuPy's pool keeps memory for each stream that it has seen
 
 
-class _PerThread(threading.local):
-    def __init__(self) -> None:
-        self.lanes: dict[int, Any] = {}
-        self.in_flight: deque[tuple[Any, np.ndarray]] = deque()
+class _Scope(threading.local):
+    """What one thread's innermost `scope` has chosen."""
+
+    held: list[Any]
+    waited_for: bool
+    """The inputs are on the host, so the call ends only after the GPU has read them."""
+
+    def __init__(self, threads: Iterator[int]) -> None:
+        self.first_stream = next(threads) * _LANES
+        self.held, self.waited_for = [], False
 
 
 class CudaBackend(Backend):
@@ -34,112 +42,141 @@ class CudaBackend(Backend):
         self.name = f"cuda:{device}"
         self.description = cupy.cuda.runtime.getDeviceProperties(device)["name"].decode()
         self._functions: dict[Kernel, list[Any]] = {}
-        self._thread = _PerThread()
+        self._scope, self._in_flight, self._loans = _Scope(itertools.count()), InFlight(), Loans()
         with cupy.cuda.Device(device):
-            cupy.zeros(
-                1
-            ).sum().get()  # fails here, not at the first frame, if NVRTC or its headers are missing
+            self._streams = [cupy.cuda.Stream(non_blocking=True) for _ in range(_STREAMS)]
+        with self.scope():  # fails here, not at the first frame, if NVRTC or its headers are missing
+            self._upload_table(bytes(8)).get()
 
     @contextmanager
     def scope(self, inputs: Iterable[Any] = (), lane: int = 0) -> Iterator[None]:
-        with cupy.cuda.Device(self.device), self._stream([*filter(on_gpu, inputs)], lane % _LANES):
-            yield
+        self._in_flight.release_finished()
+        on_device = [array for array in inputs if isinstance(array, cupy.ndarray) or on_gpu(array)]
+        scope, outer = self._scope, (self._scope.held, self._scope.waited_for)
+        with cupy.cuda.Device(self.device):
+            current = cupy.cuda.get_current_stream()
+            stream, held = self._streams[(scope.first_stream + lane % _LANES) % _STREAMS], []
+            if on_device:
+                stream, held = self._stream_of(on_device, current)
+            scope.held, scope.waited_for = held, not on_device
+            stream.use()  # not `with`, whose exit forgets a stream that the caller chose by `use`
+            try:
+                yield
+            finally:
+                scope.held, scope.waited_for = outer
+                current.use()
+                if held:
+                    self._in_flight.hold(held, until=_mark(stream))
+                if on_device and stream != current:
+                    current.wait_event(_mark(stream))  # the results are CuPy's, and will be read there
 
-    def _stream(self, on_device: list[Any], lane: int) -> Any:
-        if not on_device:
-            if lane not in self._thread.lanes:
-                self._thread.lanes[lane] = cupy.cuda.Stream(non_blocking=True)
-            return self._thread.lanes[lane]
+    def _stream_of(self, arrays: list[Any], current: Any) -> tuple[Any, list[Any]]:
+        """Return the first array's library's current stream, and the arrays that belong to other streams."""
         torch = sys.modules.get("torch")
-        if torch and isinstance(on_device[0], torch.Tensor):
-            return cupy.cuda.Stream.from_external(torch.cuda.current_stream(self.device))
-        return cupy.cuda.get_current_stream()
+        if not (torch and isinstance(arrays[0], torch.Tensor)):
+            return current, [array for array in arrays if not isinstance(array, cupy.ndarray)]
+        handle = torch.cuda.current_stream(self.device).cuda_stream  # older releases lack the protocol
+        stream = cupy.cuda.Stream.from_external(SimpleNamespace(__cuda_stream__=lambda: (0, handle)))
+        if others := [array for array in arrays if not isinstance(array, torch.Tensor)]:
+            stream.wait_event(_mark(current))
+        return stream, others
 
     def wave_size(self, inputs: Sequence[Any]) -> int:
-        return len(inputs) if any(map(on_gpu, inputs)) else _WAVE
+        return len(inputs) if any(map(on_gpu, inputs)) else max(_LEAST_WAVE, -(-len(inputs) // _LANES))
 
     def mark(self) -> Any:
-        event = cupy.cuda.Event(disable_timing=True)
-        event.record()
-        return event
+        return _mark(cupy.cuda.get_current_stream())
 
     def follow(self, mark: Any) -> None:
         if mark is not None:
             cupy.cuda.get_current_stream().wait_event(mark)
 
     def view(self, array: Any) -> Array:
-        if not on_gpu(array):
-            return np.asarray(array)
-        if (device := array.__dlpack_device__()[1]) != self.device:
+        if isinstance(array, cupy.ndarray):
+            device = array.data.device_id
+        elif on_gpu(array):
+            device = array.__dlpack_device__()[1]
+        else:
+            return super().view(array)
+        if device != self.device:
             raise InputError(
                 f"Expected an array on {self.name}, got one on cuda:{device}. Pass backend='cuda:{device}'."
             )
-        return array if isinstance(array, cupy.ndarray) else cupy.from_dlpack(array)
+        return gpu_view(array)
 
     def upload(self, array: Array) -> Array:
         if isinstance(array, cupy.ndarray):
             return cupy.ascontiguousarray(array)
-        staged = self._pinned(array.shape, array.dtype)
-        np.copyto(staged, array)
         on_device = cupy.empty(array.shape, array.dtype)
-        on_device.data.copy_from_host_async(staged.ctypes.data, staged.nbytes)
-        # CuPy's pinned pool reuses a buffer once it is dropped, so keep it until the copy has run.
-        in_flight = self._thread.in_flight
-        while in_flight and in_flight[0][0].done:
-            in_flight.popleft()
-        in_flight.append((self.mark(), staged))
+        if not (self._scope.waited_for and array.flags.c_contiguous and is_pinned(array)):
+            array = self._staged(array)
+        self._scope.held.append(array)
+        on_device.data.copy_from_host_async(array.ctypes.data, array.nbytes)
         return on_device
 
+    @staticmethod
+    def _staged(array: np.ndarray) -> np.ndarray:
+        staged = pinned_empty(array.shape, array.dtype)
+        np.copyto(staged, array)
+        return staged
+
+    def _upload_table(self, table: bytes | bytearray) -> Array:
+        """A kernel reads it from pinned memory. A copy would queue behind the later waves' frames."""
+        staged = self._staged(np.frombuffer(table, np.uint64))
+        self._scope.held.append(staged)
+        memory = cupy.cuda.UnownedMemory(staged.ctypes.data, staged.nbytes, staged, self.device)
+        return cupy.positive(cupy.ndarray(staged.shape, staged.dtype, cupy.cuda.MemoryPointer(memory, 0)))
+
     def fetch(self, array: Array) -> Callable[[], np.ndarray]:
-        staged = array.get(out=self._pinned(array.shape, array.dtype), blocking=False)
+        staged = array.get(out=pinned_empty(array.shape, array.dtype), blocking=False)
+        self._scope.held.append(staged)
         copied = self.mark()
-        self._thread.in_flight.append((copied, staged))
 
         def wait() -> np.ndarray:
             copied.synchronize()
-            return staged.copy()  # a caller who keeps masks must not use up pinned memory
+            return self._loans.lend(staged)
 
         return wait
 
     def result(self, array: Array, like: Any) -> Callable[[], Array]:
-        return (lambda: array) if on_gpu(like) else self.fetch(array)
-
-    @staticmethod
-    def _pinned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-        count = int(np.prod(shape))
-        return np.frombuffer(cupy.cuda.alloc_pinned_memory(count * dtype.itemsize), dtype, count).reshape(
-            shape
-        )
+        return (lambda: array) if isinstance(like, cupy.ndarray) or on_gpu(like) else self.fetch(array)
 
     def prepare(self, plan: Plan) -> None:
-        for kernel in (launch.kernel for launch in plan if launch.kernel not in self._functions):
-            options = NVRTC_OPTIONS + kernel.flags(kernel.gpu_tile)
+        for kernel in [launch.kernel for launch in plan if launch.kernel not in self._functions]:
             try:
-                module = cupy.RawModule(code=translation_unit(kernel.file), options=options)
+                module = cupy.RawModule(
+                    code=translation_unit(kernel.file), options=kernel.flags(kernel.gpu_tile)
+                )
                 self._functions[kernel] = [module.get_function(entry) for entry in kernel.entries]
             except cupy.cuda.compiler.CompileException as error:
                 raise BackendError(f"NVRTC could not build {kernel.file}: {error}") from error
 
     def run(self, plans: Sequence[Plan]) -> None:
+        self._scope.held.append(plans)  # a model may be dropped while a stream that did not make it runs
         alike: dict[tuple[Any, ...], list[Plan]] = {}
-        for plan in plans:
-            alike.setdefault(tuple((step.kernel, step.width, step.height) for step in plan), []).append(plan)
+        for plan in filter(None, plans):
+            alike.setdefault(
+                tuple([(kernel, width, height) for kernel, _, width, height in plan]), []
+            ).append(plan)
         for batch in alike.values():
             self.prepare(batch[0])
             self._launch(list(zip(*batch, strict=True)))
 
     def _launch(self, stages: list[tuple[Launch, ...]]) -> None:
-        """Upload every stage's table of jobs in one copy, and launch each with a job per `blockIdx.z`."""
-        tables = [tuple(launch.job for launch in stage) for stage in stages]
+        """Upload every stage's table of jobs at once, and launch each with a job per `blockIdx.z`."""
+        tables = [tuple([launch.job for launch in stage]) for stage in stages]
         offsets: dict[tuple[Job, ...], int] = {}
         packed = bytearray()
         for table in dict.fromkeys(tables):
             offsets[table] = len(packed)
-            packed += b"".join(bytes(job.record) for job in table)
+            packed += b"".join([job.record for job in table])
             packed += bytes(-len(packed) % 16)
-        on_device = self.upload(np.frombuffer(packed, np.uint8))
+        on_device = self._upload_table(packed)
         for (first, *_), table in zip(stages, tables, strict=True):
             grid = (*first.grid(first.kernel.gpu_tile), len(table))
-            address = np.uint64(on_device.data.ptr + offsets[table])
             for function in self._functions[first.kernel]:
-                function(grid, (first.kernel.threads,), (address,))
+                function(grid, (first.kernel.threads,), (on_device.data + offsets[table],))
+
+
+def _mark(stream: Any) -> Any:
+    return stream.record(cupy.cuda.Event(disable_timing=True))
