@@ -76,8 +76,9 @@ def binarize(
         typer.Option(help="Fit steps in windows, or use the paper's region test."),
     ] = "fragments",
     levels: Annotated[
-        int, typer.Option(help="Scales. 4 fills objects up to 56 pixels; each more doubles it.")
-    ] = 4,
+        int | None,
+        typer.Option(help="Scales. 7 fills objects up to 450 pixels across.  [default: 7; map: 4]"),
+    ] = None,
     sigma: Sigma = None,
     separation: Annotated[float, typer.Option(help="Lower finds softer objects, and more stains.")] = 3.5,
     min_contrast: Annotated[float, typer.Option(help="Drop fainter objects. In the file's units.")] = 0,

@@ -9,7 +9,7 @@ import numpy as np
 from gpu_bgs.backends import Backend, backend_for
 from gpu_bgs.kernel_source import constants
 from gpu_bgs.launch import Array, Kernel, Plan
-from gpu_bgs.reference.regions.fragments import find_contrast_limits, fit_fragments
+from gpu_bgs.reference.regions.fragments import find_contrast_limit, fit_fragments
 from gpu_bgs.reference.regions.planes import halve_plane
 from gpu_bgs.reference.regions.thresholds import label_objects, merge_fragments
 from gpu_bgs.regions.checks import check_between, check_choice
@@ -20,13 +20,14 @@ from gpu_bgs.regions.selection import add_selection
 _C = constants("regions/fragments.cuh")
 _HALVE = Kernel(halve_plane, "regions/halve_plane.cu", host_tile=(512, 8))
 _FIT = Kernel(fit_fragments, "regions/fit_fragments.cu")
-_LIMITS = Kernel(find_contrast_limits, "regions/find_contrast_limits.cu", threads=1024)
+_LIMIT = Kernel(find_contrast_limit, "regions/find_contrast_limit.cu", threads=1024)
 _MERGE = Kernel(merge_fragments, "regions/merge_fragments.cu")
 _LABEL = Kernel(
     label_objects, "regions/label_objects.cu", gpu_tile=(32, 32), host_tile=(128, 32), threads=512
 )
 
-MAX_LEVELS = 10
+MAX_LEVELS = 12
+_DEFAULT_LEVELS = {"fragments": 7, "map": 4}
 _SEPARATION = 3.5
 # A false edge in the paper's form is a false object, so its test is stricter than the filter's.
 _MAP_SIGNIFICANCE = 1e-7
@@ -37,7 +38,7 @@ def binarize(
     dark: bool = True,
     *,
     mode: Literal["fragments", "map"] = "fragments",
-    levels: int = 4,
+    levels: int | None = None,
     sigma: float | None = None,
     separation: float = _SEPARATION,
     min_contrast: float = 0,
@@ -56,7 +57,8 @@ def binarize(
         dark: Whether objects are darker than their background.
         mode: "fragments" fits a step in 7x7 windows, and works at low contrast. "map" is the paper's form,
             in which the filter's choice of a region is the test.
-        levels: How many scales to use. Objects are filled up to about 7 * 2^(levels - 1) pixels across.
+        levels: The most scales to use. Objects are filled up to about 7 * 2^(levels - 1) pixels across.
+            The default is 7 for "fragments" and 4 for "map".
         sigma: The noise's standard deviation, in the image's units. By default it is estimated.
         separation: For "fragments", the least contrast as a multiple of the fit's error. Lower finds
             softer objects, and more stains.
@@ -78,7 +80,7 @@ def binarize(
     """
     check_choice("dark", dark, (True, False))
     check_choice("mode", mode, ("fragments", "map"))
-    check_choice("levels", levels, range(1, MAX_LEVELS + 1))
+    check_choice("levels", levels, (None, *range(1, MAX_LEVELS + 1)))
     check_choice("repair", repair, (True, False))
     check_between("separation", separation)
     check_between("prior_ratio", prior_ratio)
@@ -99,7 +101,7 @@ def binarize(
             sigma=sigma,
             repair=structure_of("square", None) if repair else None,
         )
-        pyramid = _add_pyramid(planes, int(levels))
+        pyramid = _add_pyramid(planes, int(levels or _DEFAULT_LEVELS[mode]))
         if mode == "map":
             _add_selections(planes, pyramid, labels, min_contrast, prior_ratio)
         else:
@@ -130,7 +132,7 @@ def _add_pyramid(planes: Planes, levels: int) -> list[Array]:
         len(pyramid) < levels and min(shape := [(side + 1) // 2 for side in pyramid[-1].shape]) >= _C.WINDOW
     ):
         (height, width), halved = pyramid[-1].shape, planes.empty(*shape)
-        planes.add(_HALVE, (shape[1], shape[0]), plane=pyramid[-1], halved=halved, width=width, height=height)
+        planes.add(_HALVE, shape, plane=pyramid[-1], halved=halved, width=width, height=height)
         pyramid.append(halved)
     return pyramid
 
@@ -162,44 +164,35 @@ def _add_fragments(
     prior_ratio: float,
     separation: float,
 ) -> None:
+    """Fit every level's windows, merge them from coarse to fine into one surface, and label by it."""
     shapes = [[max(side - _C.WINDOW, 0) // 2 + 1 for side in plane.shape] for plane in pyramid]
-    *firsts, total = accumulate((rows * columns for rows, columns in shapes), initial=0)
-    fragments, limits = planes.empty(_C.FRAGMENT_FIELDS, total), planes.empty(_C.LIMIT_FIELDS)
-    shared = {"fragments": fragments, "total": total, "noise": planes.noise}
+    *firsts, total = accumulate(map(math.prod, shapes), initial=0)
+    shared = {"fragments": planes.empty(_C.FRAGMENT_FIELDS, total), "total": total}
     grids = [
-        {"rows": rows, "columns": columns, "first": first, "sigma_scale": 0.5**level, **shared}
-        for level, ((rows, columns), first) in enumerate(zip(shapes, firsts, strict=True))
+        {"rows": rows, "columns": columns, "first": first, **shared}
+        for (rows, columns), first in zip(shapes, firsts, strict=True)
     ]
     for level, (plane, grid) in enumerate(zip(pyramid, grids, strict=True)):
-        # Only a sharp object fits a step well at a coarse level, and stains are coarse.
-        fields = {
-            "height": plane.shape[0],
-            "width": plane.shape[1],
-            "separation": separation * (1 + level**2 / 32),
-        }
-        planes.add(_FIT, (grid["columns"], grid["rows"]), plane=plane, **fields, **grid)
-    fields = {"finest": math.prod(shapes[0]), "min_contrast": min_contrast}
-    planes.add(_LIMITS, (1, 1), bounds=planes.bounds, limits=limits, **fields, **shared)
+        job = planes.add(_FIT, shapes[level], plane=plane, noise=planes.noise, sigma_scale=0.5**level, **grid)
+        job.height, job.width = plane.shape
+        # Stains are large and blurred, so a coarse level must fit its step more closely.
+        job.separation = separation * (1 + min(level**2 / 32, 1))
+    limit = planes.empty(1)
+    job = planes.add(_LIMIT, (1, 1), noise=planes.noise, bounds=planes.bounds, limit=limit, **shared)
+    job.finest, job.min_contrast = math.prod(shapes[0]), min_contrast
 
-    # The surfaces are a large image's largest arrays, and fit in the spare planes unless it is a sliver.
+    # The surfaces are a large image's largest arrays, and fit in the spare planes unless it is tiny.
     size = _C.SURFACE_FIELDS * total
     memory = planes.spare.ravel() if size <= planes.spare.size else planes.empty(size)
-    coarser: dict[str, Any] = {}
-    for grid in reversed(grids):
-        rows, columns = grid["rows"], grid["columns"]
-        surface = memory[_C.SURFACE_FIELDS * grid["first"] :][: _C.SURFACE_FIELDS * rows * columns].reshape(
-            -1, rows, columns
-        )
-        planes.add(_MERGE, (columns, rows), limits=limits, surface=surface, **coarser, **grid)
-        coarser = {"coarser": surface, "coarser_rows": rows, "coarser_columns": columns}
-    fields = {"width": planes.width, "height": planes.height, "log_prior_ratio": math.log(prior_ratio)}
-    planes.add(
-        _LABEL,
-        plane=planes.plane,
-        noise=planes.noise,
-        surface=surface,
-        labels=labels,
-        rows=rows,
-        columns=columns,
-        **fields,
+    surface = None
+    for shape, grid in zip(reversed(shapes), reversed(grids), strict=True):
+        job = planes.add(_MERGE, shape, limit=limit, coarser=surface, **grid)
+        if surface is not None:
+            job.coarser_rows, job.coarser_columns = surface.shape[1:]
+        own = memory[_C.SURFACE_FIELDS * grid["first"] :][: _C.SURFACE_FIELDS * math.prod(shape)]
+        job.surface = surface = own.reshape(-1, *shape)
+    job = planes.add(
+        _LABEL, plane=planes.plane, noise=planes.noise, surface=surface, labels=labels, **planes.size
     )
+    job.rows, job.columns = shapes[0]
+    job.log_prior_ratio = math.log(prior_ratio)

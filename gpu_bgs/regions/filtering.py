@@ -131,5 +131,4 @@ def denoise_plan(backend: Backend, source: Array, target: Array, bounds: tuple[f
 
 def _add_blend(planes: Planes, structure: Structure, *, adaptive: bool) -> None:
     kernel = elements_kernel(blend_regions, structure, ADAPTIVE=int(adaptive and structure.order > 0))
-    size = {"width": planes.width, "height": planes.height}
-    planes.add(kernel, plane=planes.plane, filtered=planes.spare[0], noise=planes.noise, **size)
+    planes.add(kernel, plane=planes.plane, filtered=planes.spare[0], noise=planes.noise, **planes.size)

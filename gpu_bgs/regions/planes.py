@@ -1,6 +1,6 @@
 """The stages that `denoise` and `binarize` share: image to plane, noise estimate and impulse repair."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial, update_wrapper
 from typing import Any
 
@@ -77,6 +77,7 @@ class Planes:
 
     def __init__(self, backend: Backend, height: int, width: int) -> None:
         self.backend, self.height, self.width = backend, height, width
+        self.size = {"width": width, "height": height}
         self.plan: list[Launch] = []
         self.plane = self.empty(height, width)
         self.spare = self.empty(2, height, width)
@@ -86,9 +87,11 @@ class Planes:
     def empty(self, *shape: int, dtype: type = np.float32) -> Array:
         return self.backend.xp.empty(shape, dtype)
 
-    def add(self, kernel: Kernel, cover: tuple[int, int] | None = None, /, **fields: Any) -> None:
-        """Append a launch that covers width x height positions; by default the image."""
-        self.plan.append(Launch(kernel, Job(kernel, **fields), *(cover or (self.width, self.height))))
+    def add(self, kernel: Kernel, shape: Sequence[int] | None = None, /, **fields: Any) -> Job:
+        """Append a launch that covers rows x columns positions, by default the image, and return its job."""
+        rows, columns = shape or self.plane.shape
+        self.plan.append(Launch(kernel, Job(kernel, **fields), columns, rows))
+        return self.plan[-1].job
 
     def load(
         self,
@@ -106,23 +109,22 @@ class Planes:
 
         The levels span `bounds`, or else the image's own least and greatest values.
         """
-        size = {"width": self.width, "height": self.height}
-        source = {"image": image, "channel": channel, "sign": sign, "unit": unit, **size}
+        source = {"image": image, "channel": channel, "sign": sign, "unit": unit, **self.size}
         layout = image.dtype, image.shape[2], reads
         if bounds:
             self.bounds = self.backend.upload(np.sort(sign * np.array(bounds, np.float32)))
         else:
             of_rows = self.empty(self.height, 2)
-            self.add(_convert_kernel(find_row_bounds, *layout), (1, self.height), bounds=of_rows, **source)
+            self.add(_convert_kernel(find_row_bounds, *layout), (self.height, 1), bounds=of_rows, **source)
             kernel = _convert_kernel(find_row_bounds, of_rows.dtype, 1, READS.CHANNEL)
             self.add(kernel, (1, 1), image=of_rows, bounds=self.bounds, width=of_rows.size, height=1, sign=1)
         observed = self.spare[0] if repair else self.plane
         self.add(_convert_kernel(load_plane, *layout), plane=observed, bounds=self.bounds, **source)
 
         count = min(_NOISE.MOST_SAMPLES, self.width * self.height)
-        job = Job(_SAMPLE, plane=observed, bounds=self.bounds, noise=self.noise, count=count, **size)
-        job.patches, job.sigma = self.empty(_NOISE.PATCH_FIELDS, count), sigma or 0
-        self.plan += Launch(_SAMPLE, job, count), Launch(_ESTIMATE, job)
+        job = self.add(_SAMPLE, (1, count), plane=observed, bounds=self.bounds, noise=self.noise, **self.size)
+        job.patches, job.count, job.sigma = self.empty(_NOISE.PATCH_FIELDS, count), count, sigma or 0
+        self.plan.append(Launch(_ESTIMATE, job))
 
         if repair:
             # Without impulses the last two passes do nothing. The result is in `plane` either way.
@@ -130,13 +132,12 @@ class Planes:
             passes = (observed, self.plane), (self.plane, self.spare[1]), (self.spare[1], self.plane)
             for current, repaired in passes:
                 planes = {"observed": observed, "current": current, "repaired": repaired}
-                self.add(kernel, noise=self.noise, is_first=int(current is observed), **planes, **size)
+                self.add(kernel, noise=self.noise, is_first=int(current is observed), **planes, **self.size)
 
     def store(self, plane: Array, image: Array, channel: int) -> None:
         """Write a plane to a channel of an image, in the units of the one that was loaded."""
         kernel = _convert_kernel(store_plane, image.dtype, image.shape[2], READS.CHANNEL)
-        size = {"width": self.width, "height": self.height}
-        self.add(kernel, image=image, channel=channel, plane=plane, bounds=self.bounds, **size)
+        self.add(kernel, image=image, channel=channel, plane=plane, bounds=self.bounds, **self.size)
 
 
 @cache

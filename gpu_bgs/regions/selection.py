@@ -21,7 +21,7 @@ def add_selection(
     tables = _tables(structure)
     planes.add(
         _kernel(structure.radius, structure.terms, law),
-        (width, height),
+        plane.shape,
         plane=plane,
         noise=planes.noise,
         bounds=planes.bounds,

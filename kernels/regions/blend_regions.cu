@@ -6,8 +6,8 @@
 #include "regions/elements.cuh"
 
 // How many times its expected size a sum of squares may be, and still count as noise.
-constexpr float RESIDUAL_ALLOWANCE = 1.5f;
-constexpr float SLOPE_ALLOWANCE = 2.0f;
+constexpr float RESIDUAL_ALLOWANCE = 1.8f;
+constexpr float SLOPE_ALLOWANCE = 3.0f;
 
 struct BlendJob {
     const float* plane;  // height x width

@@ -6,6 +6,7 @@ constexpr int REFITS = 2;
 constexpr int FEWEST_CELLS = 2;
 constexpr int MOST_CELLS = 24;        // an object is the smaller part of its window
 constexpr float SIGNIFICANCE = 6.0f;  // sigmas
+constexpr float CURVE_SHARE = 0.95f;  // of a smooth curve's misfit, which a step must beat
 
 struct FragmentJob {
     const float* plane;  // height x width
@@ -23,6 +24,17 @@ struct FragmentJob {
 
 constexpr int R = WINDOW / 2, CELLS = WINDOW * WINDOW;
 constexpr float PER_CELL = 1.0f / CELLS, PER_SPREAD = 1.0f / 196;  // 196 is the sum of dx^2 over the window
+
+// The orthonormal polynomials over -3..3, to the third degree.
+INLINE float orthonormal(int degree, int d) {
+    if (degree < 2) return degree ? d * 0.18898224f : 0.37796447f;
+    return degree == 2 ? (d * d - 4) * 0.10910895f : d * (d * d - 7) * 0.06804138f;
+}
+
+// What the model misses beyond the noise. Noise itself must not hide a faint object.
+INLINE float misfit(float variance, float sigma) {
+    return square_root(greater(variance - square(sigma), square(sigma) / 4));
+}
 
 struct Plane {
     float centre, slope_x, slope_y;
@@ -78,6 +90,24 @@ struct Window {
         rss = squares - sum * plane.centre - sum_x * plane.slope_x - sum_y * plane.slope_y;
     }
 
+    // What a polynomial of the third order leaves of `rss`.
+    INLINE float curve_rss() const {
+        float sums[4][4] = {};
+        UNROLL for (int dy = -R; dy <= R; ++dy) {
+            UNROLL for (int i = 0; i < 4; ++i) {
+                float row = 0;
+                UNROLL for (int dx = -R; dx <= R; ++dx) row += orthonormal(i, dx) * at(dx, dy);
+                UNROLL for (int j = 0; j < 4; ++j) sums[i][j] += orthonormal(j, dy) * row;
+            }
+        }
+        float left = rss;
+        UNROLL for (int term = 0; term < 16; ++term) {
+            const int i = term % 4, j = term / 4;
+            if (i + j == 2 || i + j == 3) left -= square(sums[i][j]);
+        }
+        return left;
+    }
+
     INLINE Step step(float count, float sum_x, float sum_y, float sum) const {
         return {count, sum_x, sum_y,
                 sum - count * plane.centre - sum_x * plane.slope_x - sum_y * plane.slope_y};
@@ -129,6 +159,7 @@ KERNEL(fit_fragments, FragmentJob) {
     each_in(area, PHASE(int x, int y) {
         Window window{even, odd, x, y};
         window.fit_plane();
+        const float curve_misfit = misfit(window.curve_rss() * (1.0f / (CELLS - 10)), sigma);
 
         // Start from the best of ten guesses: the cells above the mean, or a region or its complement.
         Step step = window.above({window.plane.centre, 0, 0});
@@ -151,8 +182,10 @@ KERNEL(fit_fragments, FragmentJob) {
                     variance = greater(window.rss - h * step.excess, 0.0f) * (1.0f / (CELLS - 4));
         // Free to choose its cells, a step always finds some h in noise. A fixed region does not.
         const bool significant = greater(evidence, h) > SIGNIFICANCE * sigma;
-        const bool two_regions = significant & (h > job.separation * misfit(variance, sigma)) &
-                                 (step.count >= FEWEST_CELLS) & (step.count <= MOST_CELLS);
+        const float step_misfit = misfit(variance, sigma);
+        const bool is_step = (h > job.separation * step_misfit) & (step_misfit < CURVE_SHARE * curve_misfit);
+        const bool two_regions =
+            significant & is_step & (step.count >= FEWEST_CELLS) & (step.count <= MOST_CELLS);
         float* fields = job.fragments + job.first + area.index(x, y);
         fields[GROUND * job.total] = window.level(0, 0) + ground.centre;
         fields[SLOPE_X * job.total] = 2 * ground.slope_x;

@@ -19,18 +19,8 @@ constexpr int WEIGHT = 4;
 constexpr int VOTES = 5;  // how many fragments those are
 constexpr int SURFACE_FIELDS = 6;
 
-// What `find_contrast_limits` writes: the least contrast of a fragment,
-constexpr int LEAST_BLURRED = 0;
-constexpr int LEAST_CRISP = 1;  // and of one whose step is much larger than its misfit
-constexpr int LIMIT_FIELDS = 2;
-
 // Contrast under this share of another is faint beside it.
 constexpr float FAINT = 0.45f;
-
-// What the model misses beyond the noise. Noise itself must not hide a faint object.
-INLINE float misfit(float variance, float sigma) {
-    return square_root(greater(variance - square(sigma), square(sigma) / 4));
-}
 
 struct Surface {
     float of[SURFACE_FIELDS] = {};

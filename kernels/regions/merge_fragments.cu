@@ -2,14 +2,12 @@
 // surface. One thread owns one node.
 #include "regions/fragments.cuh"
 
-constexpr float CRISP = 6.0f;  // misfits
 // Node i of a level lies at i / 2 - NODE_SHIFT among the coarser level's nodes.
 constexpr float NODE_SHIFT = 0.875f;
 
 struct MergeJob {
     const float* fragments;  // FRAGMENT_FIELDS x total; this level has rows x columns from `first` on
-    const float* noise;      // NOISE_FIELDS
-    const float* limits;     // LIMIT_FIELDS
+    const float* limit;      // 1: the least contrast
     const float* coarser;    // SURFACE_FIELDS x coarser_rows x coarser_columns, or null
     float* surface;          // SURFACE_FIELDS x rows x columns
     int columns;
@@ -18,7 +16,6 @@ struct MergeJob {
     int coarser_rows;
     int first;
     int total;
-    float sigma_scale;
 };
 
 KERNEL(merge_fragments, MergeJob) {
@@ -29,15 +26,13 @@ KERNEL(merge_fragments, MergeJob) {
         return Layer{layers + field * Layer::SIZE}(x, y);
     };
     const Area area(block, job.columns, job.rows);
-    const float sigma = job.noise[SIGMA] * job.sigma_scale;
-    const float least_blurred = job.limits[LEAST_BLURRED], least_crisp = job.limits[LEAST_CRISP];
+    const float limit = *job.limit;
 
     each_mirrored<1>(area, PHASE(int x, int y, int index) {
         const float* fields = job.fragments + job.first + index;
         const float h = fields[CONTRAST * job.total];
-        const bool crisp = h > CRISP * misfit(fields[VARIANCE * job.total], sigma);
         const bool exists = (u32(area.left + x) < u32(job.columns)) & (u32(area.top + y) < u32(job.rows));
-        const bool counts = exists & (h > (crisp ? least_crisp : least_blurred));
+        const bool counts = exists & (h > limit);
         const float weight = counts ? square(square(h)) : 0;
         UNROLL for (int field = 0; field < WEIGHT; ++field) vote(field, x, y) =
             weight * fields[field * job.total];

@@ -9,8 +9,8 @@ constexpr int GOLDEN_STEP = 40503;  // 2^16 over the golden ratio: spreads colum
 // Gaussian noise: so choosing blocks by a small gradient drops edges and impulses, and biases nothing.
 constexpr int TWIST = 0;     // squared; its mean is the noise variance
 constexpr int GRADIENT = 1;  // squared
-constexpr int RING_RSS = 2;  // of the eight neighbours about their mean
-constexpr int SPIKE = 3;     // the centre's squared distance from that mean; negative if it is extreme
+constexpr int RING_RSS = 2;  // of the eight neighbours about their plane
+constexpr int SPIKE = 3;     // the centre's squared distance from that plane; negative if it is extreme
 constexpr int STEP = 4;      // the least difference from the centre that is not zero
 constexpr int KIND = 5;
 constexpr int PATCH_FIELDS = 6;
@@ -20,13 +20,19 @@ constexpr int USABLE = 0;
 constexpr int CLIPPED = 1;   // the block has an extreme value
 constexpr int CONSTANT = 2;  // padding, saturation or a drawing: says nothing of the noise elsewhere
 
-constexpr int ITERATIONS = 12;
+constexpr int ITERATIONS = 16;
 constexpr int FEWEST_BLOCKS = 16;
 constexpr int FEWEST_RINGS = 8;
+constexpr float LEAST_WEIGHT = 4.0f;
 constexpr float LEAST_SIGMA = 0.001f;
-constexpr float FLAT_RING = 14.0f;  // variances; 95% of rings in pure noise are flatter
-constexpr float SPIKE_SIGMAS = 5.0f;
-constexpr float LEAST_RATE = 0.001f;  // photographs have this many lone specks of their own
+constexpr float FLAT_RING = 11.0f;  // variances; 95% of rings in pure noise are flatter
+// An impulse shows when it is this far from its ring. Texture reaches 5 sigma, unless the noise drowns it.
+constexpr float NEAR_SPIKE = 32.0f;  // levels
+constexpr float FAR_SPIKE = 80.0f;
+constexpr float MOST_SIGMAS = 5.0f;
+constexpr float FEWEST_SIGMAS = 3.75f;
+constexpr float LEAST_RANDOM_SHARE = 0.001f;  // noise and photographs have this many specks of their own
+constexpr float LEAST_EXTREME_SHARE = 0.0003f;
 constexpr float MOST_RATE = 0.45f;
 
 struct NoiseJob {
@@ -52,10 +58,12 @@ KERNEL(sample_patches, NoiseJob) {
             const int x = lesser(left + k % 3, job.width - 1), y = lesser(top + k / 3, job.height - 1);
             patch[k] = job.plane[y * job.width + x];
         }
-        float sum = 0, squares = 0, step = infinity();
+        float sum = 0, sum_x = 0, sum_y = 0, squares = 0, step = infinity();
         UNROLL for (int k = 0; k < 9; ++k) {
             const float difference = patch[k] - patch[4];
             sum += difference;
+            sum_x += (k % 3 - 1) * difference;
+            sum_y += (k / 3 - 1) * difference;
             squares += square(difference);
             step = lesser(step, difference != 0 ? magnitude(difference) : infinity());
         }
@@ -64,7 +72,7 @@ KERNEL(sample_patches, NoiseJob) {
         float* fields = job.patches + i;
         fields[TWIST * job.count] = square(a - b - c + d) / 4;
         fields[GRADIENT * job.count] = (square(a - d) + square(b - c)) / 2;
-        fields[RING_RSS * job.count] = squares - square(sum) / 8;
+        fields[RING_RSS * job.count] = squares - square(sum) / 8 - (square(sum_x) + square(sum_y)) / 6;
         fields[SPIKE * job.count] = square(sum / 8) * (is_extreme(a) ? -1 : 1);
         fields[STEP * job.count] = step;
         fields[KIND * job.count] = step == infinity() ? CONSTANT : clipped ? CLIPPED : USABLE;
@@ -84,17 +92,21 @@ INLINE float estimate_variance(const NoiseJob job) {
     // A clean drawing has constant ground, clipped outlines, and little else.
     if (usable < FEWEST_BLOCKS || usable < lesser(constant, clipped)) return 0;
 
-    float variance = 1.57f * square(census.of[2] / usable);
+    float variance = 1.57f * square(census.of[2] / usable), least_tolerance = 0;
     for (int iteration = 0; iteration < ITERATIONS && variance > square(LEAST_SIGMA); ++iteration) {
-        const float scale = -1.442695f / variance;
+        const float tolerance = greater(variance, least_tolerance);
+        const float per_twist = -1.442695f / (4 * variance), per_gradient = -1.442695f / tolerance;
         const Values<2> moments = sums<2>(job.count, PHASE(int i) {
-            const float distance = field(job, TWIST, i) / 8 + field(job, GRADIENT, i) / 5;
-            const float weight = field(job, KIND, i) == USABLE ? fast_exp2(scale * distance) : 0;
+            const float exponent = per_twist * field(job, TWIST, i) + per_gradient * field(job, GRADIENT, i);
+            const float weight = (field(job, KIND, i) == USABLE) & (exponent > -30) ? fast_exp2(exponent) : 0;
             return Values<2>{{weight, weight * field(job, TWIST, i)}};
         });
-        if (moments.of[0] < 1e-6f) return 0;  // every block is steeper than it is rough
-        const float mean = moments.of[1] / moments.of[0];
-        variance = mean / (1 - lesser(mean / variance, 1.0f) / 4);  // undoes the weight on the twist
+        if (moments.of[0] < LEAST_WEIGHT) {
+            least_tolerance = 8 * tolerance;  // the image is steeper than it is rough, everywhere
+        } else {
+            const float mean = moments.of[1] / moments.of[0];
+            variance = mean / (1 - lesser(mean / variance, 0.8f) / 2);  // undoes the weight on the twist
+        }
     }
     return variance;
 }
@@ -105,26 +117,29 @@ KERNEL(estimate_noise, NoiseJob) {
     const float gain = gain_of(job.bounds);
     const float variance =
         greater(job.sigma > 0 ? square(job.sigma * gain) : estimate_variance(job), square(LEAST_SIGMA));
+    const float sigma = square_root(variance);
+    const float least_spike =
+        greater(clamp(MOST_SIGMAS * sigma, NEAR_SPIKE, FAR_SPIKE), FEWEST_SIGMAS * sigma);
     const Values<4> counts = sums<4>(job.count, PHASE(int i) {
-        const float flat = field(job, RING_RSS, i) < FLAT_RING * variance ? 1 : 0;
-        const float spike = field(job, SPIKE, i), limit = square(SPIKE_SIGMAS) * variance;
+        const float flat = field(job, RING_RSS, i) < FLAT_RING * square(greater(sigma, LEAST_SPREAD)) ? 1 : 0;
+        const float spike = field(job, SPIKE, i), limit = square(least_spike);
         return Values<4>{
             {flat, spike > limit ? flat : 0, -spike > limit ? flat : 0, spike < 0 ? 1.0f : 0.0f}};
     });
     const float step = minima<1>(job.count, PHASE(int i) { return Values<1>{{field(job, STEP, i)}}; }).of[0];
     once(
         PHASE() {
-        const float sigma = square_root(variance), rings = greater(counts.of[0], 1.0f);
-        const float visible = greater(1 - 2 * SPIKE_SIGMAS * sigma / FULL, 0.25f);
+        const float rings = greater(counts.of[0], 1.0f);
+        const float visible = greater(1 - 2 * least_spike / FULL, 0.15f);
         // Salt and pepper can be so dense that no ring is free of it.
         const bool crowded = rings < FEWEST_RINGS && sigma > 2 * LEAST_SIGMA;
-        const auto rate =
-                PHASE(float share) { return share < LEAST_RATE ? RARE : lesser(share, MOST_RATE); };
+        const float random = counts.of[1] / rings;
+        const float extreme = crowded ? counts.of[3] / job.count : counts.of[2] / rings;
         job.noise[SIGMA] = sigma;
-        job.noise[RANDOM_RATE] = rate(counts.of[1] / rings / visible);
-        job.noise[EXTREME_RATE] = rate(crowded ? counts.of[3] / job.count : counts.of[2] / rings);
+        job.noise[RANDOM_RATE] = random < LEAST_RANDOM_SHARE ? RARE : lesser(random / visible, MOST_RATE);
+        job.noise[EXTREME_RATE] = extreme < LEAST_EXTREME_SHARE ? RARE : lesser(extreme, MOST_RATE);
         // In a drawing the least step is an object's contrast, so it has limits.
         const float largest = greater(magnitude(job.bounds[0]), magnitude(job.bounds[1])) * gain;
-        job.noise[QUANTUM] = lesser(step, lesser(largest / 64, FULL / 2));
+        job.noise[QUANTUM] = lesser(step, lesser(largest / 64, FULL / 4));
     });
 }

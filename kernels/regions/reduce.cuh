@@ -11,12 +11,19 @@ struct Values {
 template <int N, class Combine, class F>
 INLINE Values<N> reduce(int count, float identity, Combine combine, F f) {
     constexpr int WARP = 32;
+    constexpr int BATCH =
+        4;  // loads in flight per thread: a lone block has nothing else to hide their latency
     TILE(lanes, float, THREADS, N);
     each<THREADS, N>(PHASE(int lane, int n) { lanes(lane, n) = identity; });
-    for (int first = 0; first < count; first += THREADS) {
-        each<THREADS, 1>(lesser(THREADS, count - first), 1, PHASE(int lane, int) {
-            const Values<N> values = f(first + lane);
-            UNROLL for (int n = 0; n < N; ++n) lanes(lane, n) = combine(lanes(lane, n), values.of[n]);
+    for (int first = 0; first < count; first += BATCH * THREADS) {
+        each<THREADS, 1>(
+            PHASE(int lane, int) {
+            UNROLL for (int k = 0; k < BATCH; ++k) {
+                if (const int i = first + k * THREADS + lane; i < count) {
+                    const Values<N> values = f(i);
+                    UNROLL for (int n = 0; n < N; ++n) lanes(lane, n) = combine(lanes(lane, n), values.of[n]);
+                }
+            }
         });
     }
     const auto fold = PHASE(int lane, int n, int end, int step) {

@@ -2,8 +2,6 @@
 // their mean by the posterior probability that it is an impulse. One thread owns one pixel.
 #include "regions/elements.cuh"
 
-constexpr float LEAST_SPREAD = 1.0f;  // levels; keeps a clean image's flat regions from outvoting a tip
-
 struct RepairJob {
     const float* observed;  // height x width
     const float* current;   // the last pass's result, or `observed`
@@ -28,7 +26,8 @@ struct Predictions {
         const float miss = moved + left_out, share = square(precision);
         weight += share;
         error += share * miss;
-        density += share * precision * fast_exp2(-0.7213475f * share * square(miss));
+        // The floor keeps the products clear of subnormal floats, which are slow on the host.
+        density += share * precision * fast_exp2(greater(-0.7213475f * share * square(miss), -80.0f));
     }
 
     INLINE void add(Fit constant, Fit full) {

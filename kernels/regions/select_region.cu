@@ -165,8 +165,7 @@ KERNEL(select_region, SelectJob) {
         each_in(area, PHASE(int x, int y) { job.chosen[area.index(x, y)] = is_edge(x, y) ? best_regions(x, y) : 0; });
     }
     if (job.labels) {
-        const float least =
-            greater(job.min_contrast * gain_of(job.bounds), 1.5f * job.noise[QUANTUM]) * per_sigma;
+        const float least = least_contrast(job.min_contrast, job.bounds, job.noise) * per_sigma;
         each_scalar<TILE_W, TILE_H>(area.width, area.height, PHASE(int x, int y) {
             const float contrast = magnitude(best_contrasts(x, y));
             u8 label = 0;

@@ -58,7 +58,7 @@ def repair_impulses(job: Job, *, structure: Structure) -> None:
                 weight += 1 / variance
                 error += miss / variance
                 # The cap keeps the densities clear of subnormal floats, which are slow.
-                exponent = np.minimum(miss**2 / (2 * variance), 60)
+                exponent = np.minimum(miss**2 / (2 * variance), 55)
                 density += np.exp(-exponent) / np.sqrt(2 * math.pi * variance) / variance
         impulse = rates[0] / _REPAIR.FULL + is_extreme(observed) * rates[1] / 2
         probability = impulse / (impulse + (1 - rates.sum()) * density / weight)

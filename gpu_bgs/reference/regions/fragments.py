@@ -7,21 +7,22 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from gpu_bgs.kernel_source import constants
 from gpu_bgs.launch import Job
-from gpu_bgs.reference.regions.planes import gain_of
+from gpu_bgs.reference.regions.planes import least_contrast
 from gpu_bgs.reference.regions.selection import window_cells
 from gpu_bgs.reference.regions.strips import row_strips
-from gpu_bgs.reference.regions.structure import monomials
+from gpu_bgs.reference.regions.structure import basis, monomials
 
 _C = constants("regions/fit_fragments.cu")
-_LIMITS = constants("regions/find_contrast_limits.cu")
+_LIMIT = constants("regions/find_contrast_limit.cu")
 
 _CELLS = np.array(window_cells(_C.WINDOW // 2))
 _DESIGN = monomials(window_cells(_C.WINDOW // 2), 1).astype(np.float32)
 _SOLVER = np.linalg.pinv(_DESIGN)
+_CURVATURES = basis(window_cells(_C.WINDOW // 2), 3)[:, 3:].astype(np.float32)
 _REGIONS = np.array([np.abs(_CELLS - centre).max(1) <= 1 for centre in window_cells(1)], np.float32)
 
 
-def misfit(variance: np.ndarray, sigma: float) -> np.ndarray:
+def _misfit(variance: np.ndarray, sigma: float) -> np.ndarray:
     """What the model misses beyond the noise."""
     return np.sqrt(np.maximum(variance - sigma**2, sigma**2 / 4))
 
@@ -55,10 +56,14 @@ def _fit_windows(windows: np.ndarray, sigma: float, separation: float) -> np.nda
         if refit < _C.REFITS:
             masks = (levels > ground @ _DESIGN.T + h[:, None] / 2).astype(np.float32)
 
-    variance = np.maximum(np.vecdot(residuals, residuals) - h * excess, 0) / (len(_CELLS) - 4)
+    rss = np.vecdot(residuals, residuals)
+    variance = np.maximum(rss - h * excess, 0) / (len(_CELLS) - 4)
+    curve_variance = (rss - np.square(residuals @ _CURVATURES).sum(1)) / (len(_CELLS) - 10)
+    step_misfit, curve_misfit = _misfit(variance, sigma), _misfit(curve_variance, sigma)
+    is_step = (h > separation * step_misfit) & (step_misfit < _C.CURVE_SHARE * curve_misfit)
     significant = np.maximum(scores.max(1), h) > _C.SIGNIFICANCE * sigma
     is_smaller_part = (masks.sum(1) >= _C.FEWEST_CELLS) & (masks.sum(1) <= _C.MOST_CELLS)
-    two_regions = significant & is_smaller_part & (h > separation * misfit(variance, sigma))
+    two_regions = significant & is_smaller_part & is_step
     return np.stack([centre + ground[:, 0], 2 * ground[:, 1], 2 * ground[:, 2], h * two_regions, variance])
 
 
@@ -78,26 +83,20 @@ def fit_fragments(job: Job) -> None:
 
 
 def _sample(values: np.ndarray) -> np.ndarray:
-    return values[:: math.ceil(len(values) / _LIMITS.MOST_SAMPLES) | 1].astype(float)
+    return values[:: math.ceil(len(values) / _LIMIT.MOST_SAMPLES) | 1].astype(float)
 
 
-def find_contrast_limits(job: Job) -> None:
+def find_contrast_limit(job: Job) -> None:
     variances = _sample(job.fragments[_C.VARIANCE, : job.finest])
     # The kernel bisects, so it finds the quantile rounded down to this grid.
     grid = np.linspace(
-        _LIMITS.LEAST_LOG_VARIANCE, _LIMITS.MOST_LOG_VARIANCE, 2**_LIMITS.BISECTIONS, endpoint=False
+        _LIMIT.LEAST_LOG_VARIANCE, _LIMIT.MOST_LOG_VARIANCE, 2**_LIMIT.BISECTIONS, endpoint=False
     )
-    quantile = np.quantile(variances, _LIMITS.QUIET_SHARE, method="inverted_cdf")
+    quantile = np.quantile(variances, _LIMIT.QUIET_SHARE, method="inverted_cdf")
     quiet = np.max(2**grid, where=2**grid <= quantile, initial=2 ** grid[0])
-    texture = math.sqrt(max(quiet - _LIMITS.QUIET_NOISE * job.noise[_C.SIGMA] ** 2, 0))
-    steps = _LIMITS.CLUTTER_PER_QUANTUM * job.noise[_C.QUANTUM]
+    clutter = math.sqrt(max(quiet - _LIMIT.QUIET_NOISE * job.noise[_C.SIGMA] ** 2, 0))
 
     h = _sample(job.fragments[_C.CONTRAST])
     strong = _C.FAINT * (h**5).sum() / max((h**4).sum(), 1e-30)
-    least = max(
-        min(_LIMITS.ANY_CLUTTERS * texture, _LIMITS.ALWAYS_ENOUGH),
-        _LIMITS.ANY_CLUTTERS * steps,
-        job.min_contrast * gain_of(job.bounds),
-    )
-    job.limits[_C.LEAST_BLURRED] = max(least, strong)
-    job.limits[_C.LEAST_CRISP] = max(least, min(strong, _LIMITS.FAINT_CLUTTERS * max(texture, steps)))
+    least = max(min(_LIMIT.ANY_CLUTTERS * clutter, _LIMIT.ALWAYS_ENOUGH), least_contrast(job))
+    job.limit[0] = max(least, min(strong, _LIMIT.FAINT_CLUTTERS * clutter))

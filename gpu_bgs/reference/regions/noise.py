@@ -19,9 +19,10 @@ def sample_patches(job: Job) -> None:
     patches = job.plane[np.minimum(top + dy, job.height - 1), np.minimum(left + dx, job.width - 1)]
     a, b, c, d = block = patches[[4, 5, 7, 8]]
     ring = np.delete(patches, 4, axis=0) - a
+    slopes = ((np.stack([dx, dy]) - 1) * (patches - a)).sum(1)
     job.patches[_C.TWIST] = (a - b - c + d) ** 2 / 4
     job.patches[_C.GRADIENT] = ((a - d) ** 2 + (b - c) ** 2) / 2
-    job.patches[_C.RING_RSS] = 8 * ring.var(0)
+    job.patches[_C.RING_RSS] = 8 * ring.var(0) - np.square(slopes).sum(0) / 6
     job.patches[_C.SPIKE] = np.where(is_extreme(a), -1, 1) * ring.mean(0) ** 2
     job.patches[_C.STEP] = np.abs(ring).min(0, where=ring != 0, initial=np.inf)
     job.patches[_C.KIND] = np.select(
@@ -34,15 +35,17 @@ def _estimate_variance(patches: np.ndarray) -> float:
     if usable.sum() < max(_C.FEWEST_BLOCKS, min(constant.sum(), clipped.sum())):
         return 0
     twist, gradient = patches[[_C.TWIST, _C.GRADIENT]][:, usable].astype(float)
-    variance = 1.57 * np.sqrt(twist).mean() ** 2
+    variance, least_tolerance = 1.57 * np.sqrt(twist).mean() ** 2, 0
     for _ in range(_C.ITERATIONS):
         if variance <= _C.LEAST_SIGMA**2:
             break
-        weights = np.exp(-(twist / 8 + gradient / 5) / variance)
-        if weights.sum() < 1e-6:
-            return 0
-        mean = np.average(twist, weights=weights)
-        variance = mean / (1 - min(mean / variance, 1) / 4)
+        tolerance = max(variance, least_tolerance)
+        weights = np.exp(-twist / (4 * variance) - gradient / tolerance)
+        if weights.sum() < _C.LEAST_WEIGHT:
+            least_tolerance = 8 * tolerance
+        else:
+            mean = np.average(twist, weights=weights)
+            variance = mean / (1 - min(mean / variance, 0.8) / 2)
     return variance
 
 
@@ -51,13 +54,15 @@ def estimate_noise(job: Job) -> None:
     sigma = max(
         job.sigma * gain if job.sigma > 0 else math.sqrt(_estimate_variance(job.patches)), _C.LEAST_SIGMA
     )
-    spikes = job.patches[_C.SPIKE, job.patches[_C.RING_RSS] < _C.FLAT_RING * sigma**2]
-    limit, rings = (_C.SPIKE_SIGMAS * sigma) ** 2, max(len(spikes), 1)
-    visible = max(1 - 2 * _C.SPIKE_SIGMAS * sigma / _C.FULL, 0.25)
-    random, extreme = (spikes > limit).sum() / rings / visible, (-spikes > limit).sum() / rings
-    if rings < _C.FEWEST_RINGS and sigma > 2 * _C.LEAST_SIGMA:
+    spikes = job.patches[_C.SPIKE, job.patches[_C.RING_RSS] < _C.FLAT_RING * max(sigma, _C.LEAST_SPREAD) ** 2]
+    least_spike = max(np.clip(_C.MOST_SIGMAS * sigma, _C.NEAR_SPIKE, _C.FAR_SPIKE), _C.FEWEST_SIGMAS * sigma)
+    random, extreme = ((signed > least_spike**2).sum() / max(len(spikes), 1) for signed in (spikes, -spikes))
+    if len(spikes) < _C.FEWEST_RINGS and sigma > 2 * _C.LEAST_SIGMA:
         extreme = (job.patches[_C.SPIKE] < 0).mean()
+    visible = max(1 - 2 * least_spike / _C.FULL, 0.15)
     job.noise[_C.SIGMA] = sigma
-    for field, share in ((_C.RANDOM_RATE, random), (_C.EXTREME_RATE, extreme)):
-        job.noise[field] = _C.RARE if share < _C.LEAST_RATE else min(share, _C.MOST_RATE)
-    job.noise[_C.QUANTUM] = min(job.patches[_C.STEP].min(), np.abs(job.bounds).max() * gain / 64, _C.FULL / 2)
+    job.noise[_C.RANDOM_RATE] = (
+        _C.RARE if random < _C.LEAST_RANDOM_SHARE else min(random / visible, _C.MOST_RATE)
+    )
+    job.noise[_C.EXTREME_RATE] = _C.RARE if extreme < _C.LEAST_EXTREME_SHARE else min(extreme, _C.MOST_RATE)
+    job.noise[_C.QUANTUM] = min(job.patches[_C.STEP].min(), np.abs(job.bounds).max() * gain / 64, _C.FULL / 4)

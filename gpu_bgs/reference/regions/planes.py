@@ -20,6 +20,11 @@ def gain_of(bounds: np.ndarray) -> float:
     return _C.FULL / (high - low) if high > low else 0.0
 
 
+def least_contrast(job: Job) -> float:
+    """Of an object, in levels."""
+    return max(job.min_contrast * gain_of(job.bounds), _C.LEAST_QUANTA * job.noise[_C.QUANTUM])
+
+
 def _values(job: Job, rows: slice, reads: int) -> np.ndarray:
     pixels = job.image.reshape(job.height, job.width, -1)[rows].astype(np.float32)
     if reads == _C.LUMA:

@@ -7,7 +7,7 @@ import numpy as np
 from gpu_bgs.kernel_source import constants
 from gpu_bgs.launch import Job
 from gpu_bgs.reference.regions.outliers import LAWS, local_contrast, outlier_cost
-from gpu_bgs.reference.regions.planes import gain_of
+from gpu_bgs.reference.regions.planes import least_contrast
 from gpu_bgs.reference.regions.strips import gather, mirrored_strips
 from gpu_bgs.reference.regions.structure import Points, monomials
 
@@ -58,7 +58,7 @@ def _label(
     job: Job, rows: slice, levels: np.ndarray, fit: np.ndarray, contrast: np.ndarray, sigma: float
 ) -> None:
     """All in sigmas. The contrast is the other side's level less the region's, or 0 without an edge."""
-    least = max(job.min_contrast * gain_of(job.bounds), 1.5 * job.noise[_C.QUANTUM]) / sigma
+    least = least_contrast(job) / sigma
     background, h = fit + np.minimum(contrast, 0), np.abs(contrast)
     is_object = (levels - background - h / 2) * h > job.log_prior_ratio
     inherited = 0

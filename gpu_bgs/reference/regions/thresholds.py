@@ -8,7 +8,7 @@ import numpy as np
 
 from gpu_bgs.kernel_source import constants
 from gpu_bgs.launch import Job
-from gpu_bgs.reference.regions.fragments import level_fragments, misfit
+from gpu_bgs.reference.regions.fragments import level_fragments
 from gpu_bgs.reference.regions.selection import window_cells
 from gpu_bgs.reference.regions.strips import mirrored_strips, moved, row_strips
 
@@ -42,13 +42,11 @@ def _threshold_and_contrast(surface: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 
 def merge_fragments(job: Job) -> None:
-    sigma = float(job.noise[_C.SIGMA]) * job.sigma_scale
     for rows in row_strips(job.rows, job.columns):
         nearby = level_fragments(job)[:, max(rows.start - 1, 0) : rows.stop + 1]
         nearby = np.pad(nearby, ((0, 0), (int(rows.start == 0), int(rows.stop == job.rows)), (1, 1)))
         h = nearby[_C.CONTRAST]
-        crisp = h > _C.CRISP * misfit(nearby[_C.VARIANCE], sigma)
-        counts = h > job.limits[np.where(crisp, _C.LEAST_CRISP, _C.LEAST_BLURRED)]
+        counts = h > job.limit
         weight = counts * h**4
         votes = np.stack([*(weight * nearby[: _C.WEIGHT]), weight, counts])
 

@@ -2,7 +2,7 @@
 //
 // Clutter is the texture of the quietest quarter of the image beyond its white noise: paper grain, or noise
 // that a lens or a codec has smoothed. Stains and print that shows through are faint beside the typical
-// object, and also blurred or close to the clutter. A faint object that is neither is kept.
+// object, and also close to the clutter. A faint object that stands well clear of the clutter is kept.
 #include "regions/fragments.cuh"
 #include "regions/reduce.cuh"
 
@@ -14,14 +14,13 @@ constexpr float QUIET_SHARE = 0.25f;
 constexpr float QUIET_NOISE = 0.6f;  // the variance that a free step leaves of white noise, at that quantile
 constexpr float ANY_CLUTTERS = 12.0f;
 constexpr float FAINT_CLUTTERS = 40.0f;
-constexpr float CLUTTER_PER_QUANTUM = 0.125f;  // so that the steps of a clean gradient are no objects
-constexpr float ALWAYS_ENOUGH = 100.0f;        // levels; dense small print has no quiet quarter
+constexpr float ALWAYS_ENOUGH = 80.0f;  // levels; dense small print has no quiet quarter
 
-struct LimitsJob {
+struct LimitJob {
     const float* fragments;  // FRAGMENT_FIELDS x total, the finest level first
     const float* noise;      // NOISE_FIELDS
     const float* bounds;     // 2
-    float* limits;           // LIMIT_FIELDS
+    float* limit;            // 1
     int finest;              // fragments of that level
     int total;
     float min_contrast;  // in the source's units
@@ -30,7 +29,7 @@ struct LimitsJob {
 // Odd, so that it shares no period with a power of two.
 INLINE int stride_of(int count) { return (count + MOST_SAMPLES - 1) / MOST_SAMPLES | 1; }
 
-KERNEL(find_contrast_limits, LimitsJob) {
+KERNEL(find_contrast_limit, LimitJob) {
     TILE(variances, float, MOST_SAMPLES, 1);
     const int fine_stride = stride_of(job.finest), samples = (job.finest + fine_stride - 1) / fine_stride;
     each<MOST_SAMPLES, 1>(
@@ -52,14 +51,11 @@ KERNEL(find_contrast_limits, LimitsJob) {
     });
     once(
         PHASE() {
-        const float texture =
+        const float clutter =
             square_root(greater(fast_exp2(low) - QUIET_NOISE * square(job.noise[SIGMA]), 0.0f));
-        const float clutter = greater(texture, CLUTTER_PER_QUANTUM * job.noise[QUANTUM]);
         const float strong = FAINT * moments.of[1] / greater(moments.of[0], 1e-30f);
-        const float least = greater(lesser(ANY_CLUTTERS * texture, ALWAYS_ENOUGH),
-                                    greater(ANY_CLUTTERS * CLUTTER_PER_QUANTUM * job.noise[QUANTUM],
-                                            job.min_contrast * gain_of(job.bounds)));
-        job.limits[LEAST_BLURRED] = greater(least, strong);
-        job.limits[LEAST_CRISP] = greater(least, lesser(strong, FAINT_CLUTTERS * clutter));
+        const float least = greater(lesser(ANY_CLUTTERS * clutter, ALWAYS_ENOUGH),
+                                    least_contrast(job.min_contrast, job.bounds, job.noise));
+        *job.limit = greater(least, lesser(strong, FAINT_CLUTTERS * clutter));
     });
 }
