@@ -1,4 +1,4 @@
-"""CDnet's labels and its seven metrics (Goyette et al., "changedetection.net", CVPR Workshops 2012)."""
+"""The labels and the seven metrics of the CDnet benchmark."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
