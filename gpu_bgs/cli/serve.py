@@ -1,5 +1,6 @@
 """`gpu-bgs serve`."""
 
+import functools
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,9 @@ from gpu_bgs.cli.messages import say
 
 def serve(
     config: Annotated[Path, typer.Argument(metavar="CONFIG.toml", help="The site's cameras and settings.")],
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the cameras on the Ray cluster at HOST:PORT.")
+    ] = None,
     check: Annotated[bool, typer.Option("--check", help="Check the config and start nothing.")] = False,
 ) -> None:
     """Watch many cameras, unattended: event log, saved models, metrics and a status page.
@@ -23,9 +27,12 @@ def serve(
         from gpu_bgs.serve.config import load_config
 
     if check:
-        cameras = load_config(config).cameras.values()
-        for camera in cameras:
-            print(f"{camera.name}: {camera.shown}")
+        for camera in load_config(config).cameras.values():
+            say(f"{camera.name}: {camera.shown}")
         say(f"{config} is in order.")
-    else:
+    elif ray is None:
         server.serve(config)
+    else:
+        with needs_extra("cluster"):
+            from gpu_bgs.serve.cluster.pool import RayPool
+        server.serve(config, functools.partial(RayPool, ray))

@@ -8,12 +8,18 @@ from gpu_bgs.serve.worker import Worker, WorkerLike
 
 
 class Pool(Protocol):
+    @property
+    def problem(self) -> str | None:
+        """Why some worker cannot start."""
+
     def workers(self, cameras: int) -> list[WorkerLike]:
         """Those that are ready now, for a site with this many cameras. It must not block."""
 
 
 class LocalPool:
     """One worker for each visible GPU, or one for the CPU."""
+
+    problem = None
 
     def __init__(self, config: Config) -> None:
         names = [get_backend(config.backend, config.threads).name]

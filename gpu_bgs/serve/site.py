@@ -91,7 +91,7 @@ class Site:
     def problems(self) -> list[str]:
         """What keeps the server itself from doing its job. A camera that is down is not among them."""
         now, runners = time.monotonic(), self.runners
-        found = [part.problem for part in (self.journal.file, self._store) if part]
+        found = [part.problem for part in (self.journal.file, self._store, self._pool, self._drops) if part]
         found += [
             f"Worker {runner.worker.name} has analysed nothing for {now - runner.stepped_at:.0f} s."
             for runner in runners
@@ -99,14 +99,12 @@ class Site:
         ]
         if waiting := sum(not post.runner and post.state.status == "down" for post in self._unfinished()):
             found.append(f"Too little capacity: no worker runs {waiting} of the cameras.")
-        return [problem for problem in [*found, self._drops.problem] if problem]
+        return [problem for problem in found if problem]
 
     def picture(self, name: str) -> bytes | None:
         post = self.posts.get(name)
         runner = post.runner if post else None
-        with contextlib.suppress(WorkerLostError):
-            return runner.worker.picture(name) if runner else None
-        return None
+        return runner.worker.picture(name) if runner else None
 
     def _run(self) -> None:
         try:

@@ -48,6 +48,8 @@ def test_a_camera_that_moves_in_mid_motion_gives_the_same_events(walk, tmp_path)
     frames = Counter()
 
     class GrowingPool:
+        problem = None
+
         def workers(self, cameras):
             return workers if moving.is_set() else workers[:1]
 
