@@ -15,7 +15,8 @@ from gpu_bgs.backends import Backend, to_host
 from gpu_bgs.camera import Camera, Progress
 from gpu_bgs.detectors.grid import FrameFormat
 from gpu_bgs.errors import ModelFileError
-from gpu_bgs.options import Options
+from gpu_bgs.images import MAX_SIDE, PIXEL_TYPES
+from gpu_bgs.options import Options, checked_number
 
 FORMAT = "gpu_bgs model"
 VERSION = 1
@@ -81,7 +82,8 @@ def load(file: File, backend: Backend, overrides: dict[str, Any]) -> Camera:
             header = _header(archive, name)
             saved = Options(**header["options"]).as_dict()
             progress = Progress(**header["progress"])
-            frame = FrameFormat(**header["frame"]) if "frame" in header else None
+            checked_number("learned", progress.learned, whole=True)
+            frame, levels = (_frame(header), header["levels"]) if "frame" in header else (None, None)
             state = {key.removeprefix("state."): archive[key] for key in archive if key.startswith("state.")}
     except ModelFileError:
         raise
@@ -96,7 +98,7 @@ def load(file: File, backend: Backend, overrides: dict[str, Any]) -> Camera:
     if frame:
         with camera.model_access():
             detector = camera.make_detector(frame)
-            if _shapes(detector.state) != _shapes(state) or list(detector.grid.levels) != header["levels"]:
+            if _shapes(detector.state) != _shapes(state) or list(detector.grid.levels) != levels:
                 raise ModelFileError(f"{name} was learned with another min_size, max_height, white or black.")
             for key, array in detector.state.items():
                 array[...] = backend.upload(state[key])
@@ -111,6 +113,8 @@ def _header(archive: Any, name: str) -> dict[str, Any]:
         height, width = entry["shape"]
         return np.unpackbits(archive[entry["mask array"]], count=height * width).reshape(height, width) > 0
 
+    if broken := archive.zip.testzip():
+        raise ValueError(f"the checksum of {broken} is wrong")
     header = json.loads(str(archive["header"]), object_hook=restore_mask)
     if header["format"] != FORMAT:
         raise ValueError("it has another format's header")
@@ -120,6 +124,13 @@ def _header(archive: Any, name: str) -> dict[str, Any]:
             "Upgrade gpu_bgs."
         )
     return header
+
+
+def _frame(header: dict[str, Any]) -> FrameFormat:
+    frame = FrameFormat(**header["frame"])
+    if np.dtype(frame.dtype) not in PIXEL_TYPES or not 0 < min(frame[:3]) <= max(frame[:3]) <= MAX_SIDE:
+        raise ValueError(f"no frame is {frame}")
+    return frame
 
 
 def _shapes(state: dict[str, Any]) -> dict[str, Any]:

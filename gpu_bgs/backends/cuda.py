@@ -55,9 +55,8 @@ class CudaBackend(Backend):
         scope, outer = self._scope, (self._scope.held, self._scope.waited_for)
         with cupy.cuda.Device(self.device):
             current = cupy.cuda.get_current_stream()
-            stream, held = self._streams[(scope.first_stream + lane % _LANES) % _STREAMS], []
-            if on_device:
-                stream, held = self._stream_of(on_device, current)
+            own = self._streams[(scope.first_stream + lane % _LANES) % _STREAMS]
+            stream, held = self._stream_of(on_device, current) if on_device else (own, [])
             scope.held, scope.waited_for = held, not on_device
             stream.use()  # not `with`, whose exit forgets a stream that the caller chose by `use`
             try:

@@ -8,6 +8,7 @@ import platform
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -32,14 +33,13 @@ class Compiler:
         executable = Path(self.command[0]).resolve()
         build = (source, flags, _FLAGS, str(executable), executable.stat().st_mtime, _processor())
         library = cache_folder() / f"{hashlib.sha256(repr(build).encode()).hexdigest()[:32]}.so"
-        if not library.exists():
-            self._build(source, flags, library)
-        try:
+        with suppress(OSError):  # not built yet, or damaged
             return ctypes.CDLL(str(library))
-        except OSError as error:
-            raise BackendError(
-                f"{error}. Delete that file, or set GPU_BGS_CACHE to another folder."
-            ) from None
+        try:
+            self._build(source, flags, library)
+            return ctypes.CDLL(str(library))
+        except OSError as error:  # a full disk, or one that is mounted noexec
+            raise BackendError(f"{error}. Set GPU_BGS_CACHE to another folder.") from None
 
     def _build(self, source: str, flags: tuple[str, ...], library: Path) -> None:
         # Built apart and renamed, so that a process starting at the same time never sees half a file.

@@ -5,6 +5,8 @@ import pytest
 
 from gpu_bgs import CameraGroup, InputError
 from gpu_bgs.backends import get_backend
+from gpu_bgs.evaluation.validation.runs import validate
+from gpu_bgs.evaluation.validation.workloads import generated_clip, workloads
 from tests.core.scenes import FRAMES, masks_of, subtractor
 from tests.gpu import timeline
 
@@ -68,3 +70,11 @@ def test_an_array_on_another_gpu_is_refused(stand_in, monkeypatch):
     monkeypatch.setattr(stand_in.MemoryPointer, "device_id", 1)
     with pytest.raises(InputError, match="backend='cuda:1'"):
         model.apply(stand_in.asarray(np.zeros((8, 8), np.uint8)))
+
+
+@pytest.mark.slow
+def test_validate_passes_with_the_gpus_block_shapes(stand_in):
+    (validation,) = validate([get_backend("cuda")], workloads(generated_clip(12), {}))
+    report = validation.as_dict()
+    assert report["stages"]
+    assert [row for row in report["stages"] + report["runs"] if not row["passed"]] == []

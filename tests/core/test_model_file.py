@@ -1,0 +1,147 @@
+import errno
+import io
+import json
+import os
+import pickle
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gpu_bgs import BackgroundSubtractor, InputError, ModelFileError
+from tests.core.scenes import FRAMES, ZONES, assert_same, masks_of, subtractor
+
+
+def trained(frames=8, backend="numpy", **options):
+    masks_of(model := subtractor(backend=backend, **options), FRAMES[:frames])
+    return model
+
+
+def bytes_of(model):
+    model.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+@pytest.fixture(scope="module")
+def saved():
+    return bytes_of(trained())
+
+
+@pytest.mark.parametrize("frames", [0, 2, 10])
+@pytest.mark.parametrize(
+    "options", [{}, {"zones": ZONES, "max_fps": 2, "max_height": 50}], ids=["plain", "options"]
+)
+def test_a_loaded_model_gives_exactly_the_next_masks(backend, method, frames, options, tmp_path):
+    model = trained(frames, backend, method=method, **options)
+    model.save(tmp_path / "door é.model")
+    assert [path.name for path in tmp_path.iterdir()] == ["door é.model"]
+    copies = [
+        BackgroundSubtractor.load(tmp_path / "door é.model", backend=backend),
+        pickle.loads(pickle.dumps(model)),
+    ]
+    background, expected = model.getBackgroundImage(), masks_of(model, FRAMES[frames:])
+    for copy in copies:
+        assert (copy.options, copy.backend) == (model.options, model.backend)
+        assert_same([copy.getBackgroundImage()], [background])
+        assert_same(masks_of(copy, FRAMES[frames:]), expected)
+
+
+def test_a_model_moves_between_backends(backend, method):
+    for source, target in ((backend, "numpy"), ("numpy", backend)):
+        model = trained(backend=source, method=method)
+        masks = masks_of(BackgroundSubtractor.load(io.BytesIO(bytes_of(model)), backend=target), FRAMES[8:])
+        assert masks[-1].any()
+        assert np.not_equal(masks, masks_of(model, FRAMES[8:])).mean() < 0.002
+
+
+def test_mask_images_travel_with_the_model():
+    mask = np.tri(30, 41, dtype=np.uint8) * 255
+    model = trained(zones={"mask array": mask}, exclude=mask[::-1])
+    assert pickle.loads(pickle.dumps(model)).options == model.options
+
+
+def test_the_file_holds_no_pickle(saved):
+    with np.load(io.BytesIO(saved), allow_pickle=False) as archive:
+        assert all(archive[name].dtype != object for name in archive)
+        assert json.loads(str(archive["header"]))["version"] == 1
+
+
+def test_options_may_be_replaced_if_the_model_can_serve_them(saved):
+    assert BackgroundSubtractor.load(io.BytesIO(saved), sensitivity=0.9).options.sensitivity == 0.9
+    for options in ({"max_height": 20}, {"white": 100}):
+        with pytest.raises(ModelFileError, match=next(iter(options))):
+            BackgroundSubtractor.load(io.BytesIO(saved), **options)
+    with pytest.raises(InputError, match="Did you mean 'fps'"):
+        BackgroundSubtractor.load(io.BytesIO(saved), fsp=9)
+
+
+def rewritten(saved, change):
+    arrays = dict(np.load(io.BytesIO(saved)))
+    header = json.loads(str(arrays.pop("header")))
+    change(header, arrays)
+    np.savez(file := io.BytesIO(), header=json.dumps(header), **arrays)
+    return file.getvalue()
+
+
+def archive_of(**arrays):
+    np.savez(file := io.BytesIO(), **arrays)
+    return file.getvalue()
+
+
+DAMAGE = {
+    "empty": lambda saved: b"",
+    "text": lambda saved: b"not a model",
+    "cut short": lambda saved: saved[: len(saved) // 2],
+    "another archive": lambda saved: archive_of(weights=np.zeros(3)),
+    "a pickle": lambda saved: archive_of(header=np.array({}, object)),
+    "no levels": lambda saved: rewritten(saved, lambda header, _: header.pop("levels")),
+    "no options": lambda saved: rewritten(saved, lambda header, _: header.pop("options")),
+    "wrong type": lambda saved: rewritten(saved, lambda header, _: header["frame"].update(dtype="text")),
+    "wrong size": lambda saved: rewritten(saved, lambda header, _: header["frame"].update(height=0)),
+    "wrong count": lambda saved: rewritten(saved, lambda header, _: header["progress"].update(learned="x")),
+    "missing array": lambda saved: rewritten(saved, lambda _, arrays: arrays.popitem()),
+    "short array": lambda saved: rewritten(
+        saved, lambda _, arrays: arrays.update({"state.background": np.zeros(3, np.float32)})
+    ),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_file_is_refused_by_name_and_left_alone(saved, damage, tmp_path):
+    (path := tmp_path / "door.npz").write_bytes(content := DAMAGE[damage](saved))
+    with pytest.raises(ModelFileError, match=re.escape(str(path))):
+        BackgroundSubtractor.load(path, backend="numpy")
+    assert path.read_bytes() == content
+
+
+@given(data=st.data())
+def test_a_flipped_bit_is_refused_or_harmless(saved, data):
+    place = data.draw(st.integers(0, len(saved) - 1) | st.integers(len(saved) - 800, len(saved) - 1))
+    damaged = bytearray(saved)
+    damaged[place] ^= 1 << data.draw(st.integers(0, 7))
+    try:
+        loaded = BackgroundSubtractor.load(io.BytesIO(damaged), backend="numpy")
+    except ModelFileError:
+        return
+    assert_same(*(list(np.load(io.BytesIO(content)).values()) for content in (bytes_of(loaded), saved)))
+
+
+def test_a_newer_file_asks_for_an_upgrade(saved, tmp_path):
+    (tmp_path / "door.npz").write_bytes(
+        rewritten(saved, lambda header, _: header.update(version=99, options=None))
+    )
+    with pytest.raises(ModelFileError, match=r"door\.npz has format version 99.*Upgrade"):
+        BackgroundSubtractor.load(tmp_path / "door.npz")
+
+
+def test_a_failed_save_keeps_the_earlier_file(saved, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (path := tmp_path / "door.npz").write_bytes(saved)
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match=r"No space left.*door\.npz"):
+        trained(2).save(path)
+    assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == saved

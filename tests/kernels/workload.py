@@ -1,0 +1,126 @@
+"""Small calls to the public API that between them launch every kernel, and a record of those launches."""
+
+from functools import cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+import gpu_bgs
+from benchmarks.planning import Planner
+from gpu_bgs.backends.reference import NumpyBackend
+from gpu_bgs.evaluation.synthetic import Conditions, Scene, Walker, switch
+from gpu_bgs.launch import Kernel
+
+SIZE = (77, 43)  # several blocks each way, the last ones cut short
+ZONES = {"left": [[0, 0], [0.6, 0], [0.6, 1], [0, 1]], "right": [[0.5, 0.1], [1, 0.1], [1, 1]]}
+
+
+def film(size=SIZE):
+    walker = Walker([(0.5, -0.2, 0.9), (0.7, 0.3, 0.9), (2.0, 0.8, 0.9)], height=0.7)
+    scene = Scene([walker], switch(Conditions(), (1.2, Conditions(gain=0.5))), size=(160, 120))
+    return [cv2.resize(shot.frame, size, interpolation=cv2.INTER_AREA) for shot in scene.film(2, fps=8)]
+
+
+def watch(backend, frames, **options):
+    subtractor = gpu_bgs.BackgroundSubtractor(backend=backend, fps=8, **options)
+    for frame in frames[:-1]:
+        subtractor.detect(frame)
+    subtractor.detect(frames[-1], hold=np.eye(*frames[0].shape[:2], dtype=np.uint8))
+    subtractor.apply(frames[-1], learningRate=0.5)
+    subtractor.getBackgroundImage()
+
+
+def speckled(image):
+    image = image.copy()
+    image[np.random.default_rng(0).random(image.shape[:2]) < 0.05] = 255
+    return image
+
+
+def default_calls(backend, size):
+    frames = film(size)[::8] if size[0] > 320 else film(size)
+    watch(backend, frames)
+    watch(backend, [frame[..., 1] for frame in frames])
+    gpu_bgs.change_score(frames[0][..., 1], frames[-1][..., 1], backend=backend)
+    gpu_bgs.denoise(speckled(frames[-1][..., 1]), backend=backend)
+    gpu_bgs.binarize(speckled(frames[-1][..., 1]), backend=backend)
+
+
+def other_calls(backend):
+    frames = film()
+    first, last = frames[0], frames[-1]
+    wide = [cv2.cvtColor(frame, cv2.COLOR_BGR2BGRA).astype(np.uint16) * 257 for frame in film((131, 71))]
+    watch(backend, wide, max_height=24, zones=ZONES)
+    watch(backend, [speckled(frame[..., 1]) / 255 for frame in frames[::4]], denoise=True)
+    watch(backend, frames[::3], method="paper", window=3, init_frames=2, min_size=3, zones=ZONES)
+    watch(backend, frames[::3], method="paper", window=5, init_frames=2, threshold="local")
+    gpu_bgs.fit_disturbance(first / 255, last / 255, backend=backend)
+    gpu_bgs.denoise(speckled(last), mode="map", return_regions=True, backend=backend)
+    for mode in ("blend", "map"):  # the most registers and shared memory
+        gpu_bgs.denoise(speckled(last[..., 1]), elements="square7", order=2, mode=mode, backend=backend)
+    gpu_bgs.binarize(last, mode="map", backend=backend)
+    for height, width in ((1, 1), (2, 3)):  # smaller than any halo
+        watch(backend, [frame[:height, :width] for frame in frames[::8]])
+        gpu_bgs.change_score(first[:height, :width, 1], last[:height, :width, 1], backend=backend)
+        gpu_bgs.denoise(last[:height, :width, 1], backend=backend)
+        gpu_bgs.binarize(last[:height, :width, 1], backend=backend)
+
+
+class Case(NamedTuple):
+    """One launch, with its job's fields before and after the NumPy twin ran."""
+
+    width: int
+    height: int
+    before: dict
+    after: dict
+
+    def activity(self):
+        return sum(np.count_nonzero(array != self.after[name]) for name, array in arrays_of(self.before))
+
+
+def arrays_of(fields):
+    return [(name, value) for name, value in fields.items() if isinstance(value, np.ndarray)]
+
+
+def snapshot(fields):
+    """Fields that shared memory share it in the copy too."""
+    copies = {}
+    return fields | {
+        name: copies.setdefault((array.ctypes.data, array.shape), array.copy())
+        for name, array in arrays_of(fields)
+    }
+
+
+class Recorder(NumpyBackend):
+    def __init__(self):
+        self.cases: dict[Kernel, list[Case]] = {}
+
+    def run(self, plans):
+        for launch in (launch for plan in plans for launch in plan):
+            before = snapshot(launch.job.fields)
+            super().run([[launch]])
+            case = Case(launch.width, launch.height, before, snapshot(launch.job.fields))
+            self.cases.setdefault(launch.kernel, []).append(case)
+
+
+def small_calls(backend):
+    default_calls(backend, SIZE)
+    other_calls(backend)
+
+
+@cache
+def recorded() -> dict[Kernel, list[Case]]:
+    small_calls(recorder := Recorder())
+    return recorder.cases
+
+
+@cache
+def planned(calls, *arguments) -> list[Kernel]:
+    calls(planner := Planner(), *arguments)
+    return list(dict.fromkeys(launch.kernel for launch in planner.launches))
+
+
+def label(kernel):
+    """The same in every process, as pytest-xdist needs."""
+    shown = (f"{name.lower()}{value}" for name, value in kernel.defines.items() if len(str(value)) < 12)
+    return "-".join((kernel.name, *shown))
