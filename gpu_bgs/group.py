@@ -25,6 +25,7 @@ class CameraGroup:
 
     def __init__(self, *, backend: str | Backend = "auto", threads: int | None = None) -> None:
         self._backend, self._threads = get_backend(backend, threads), threads
+        self._asked_for = backend if isinstance(backend, Backend) else self._backend.name  # a name pickles
         self._subtractors: dict[str, BackgroundSubtractor] = {}
 
     @property
@@ -37,7 +38,7 @@ class CameraGroup:
             if name in self:
                 raise InputError("The group has a camera of this name already.")
             if subtractor is None:
-                subtractor = BackgroundSubtractor(backend=self.backend, threads=self._threads, **options)
+                subtractor = BackgroundSubtractor(backend=self._asked_for, threads=self._threads, **options)
             elif options or not isinstance(subtractor, BackgroundSubtractor):
                 raise InputError("Expected either a BackgroundSubtractor or keyword options.")
             elif subtractor.backend != self.backend:
