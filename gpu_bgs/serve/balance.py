@@ -35,7 +35,7 @@ def spread(loads: Mapping[str, float], placed: Mapping[str, W], workers: Sequenc
         idlest = min(workers, key=totals.__getitem__)
         lead = totals[busiest] - totals[idlest]
         best = min(cameras[busiest], key=lambda name: abs(lead - 2 * loads[name]), default=None)
-        if best is None or loads[best] == 0 or lead - loads[best] <= WORTH_MOVING * totals[busiest]:
+        if best is None or lead - loads[best] <= WORTH_MOVING * totals[busiest]:
             givers.remove(busiest)
             continue
         cameras[busiest].remove(best)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from gpu_bgs.serve.worker import Report, WorkerLike
+from gpu_bgs.serve.worker import Report, WorkerLike, WorkerLostError
 
 T = TypeVar("T")
 
@@ -19,7 +19,8 @@ IDLE_WAIT = 0.1
 class Runner:
     """Steps a worker and hands its reports to `record`. Other calls take turns with the steps.
 
-    The first exception stops the steps, is kept in `error`, and fails every later call.
+    The first exception stops the steps and is kept in `error`. Unless the worker is lost, calls go on, so
+    that its models can still be saved.
     """
 
     def __init__(self, worker: WorkerLike, record: Callable[[Report], None]) -> None:
@@ -49,29 +50,23 @@ class Runner:
     def _run(self) -> None:
         while True:
             if self._stepping:
-                self._attempt(self._step)
+                self._attempt(self._step, Future())
             with contextlib.suppress(queue.Empty):
-                call = self._calls.get(block=not self._stepping)
-                if call is None:
+                if (call := self._calls.get(block=not self._stepping)) is None:
                     return
-                action, future = call
-                result = self._attempt(action)
-                if self.error is None:
-                    future.set_result(result)
-                else:
-                    future.set_exception(self.error)
-                # A saved model is large: do not hold it until the next call.
-                del call, future, result
+                self._attempt(*call)
+                del call  # Its result may be a whole model.
 
     def _step(self) -> None:
         self._record(self.worker.step(IDLE_WAIT if self._calls.empty() else 0))
         self.stepped_at = time.monotonic()
 
-    def _attempt(self, action: Callable[[], T]) -> T | None:
-        if self.error is None:
-            try:
-                return action()
-            except Exception as error:
-                self.error = error
-                self._stepping = False
-        return None
+    def _attempt(self, action: Callable[[], T], future: Future[T]) -> None:
+        if isinstance(self.error, WorkerLostError):
+            future.set_exception(self.error)
+            return
+        try:
+            future.set_result(action())
+        except Exception as error:
+            self.error, self._stepping = self.error or error, False
+            future.set_exception(error)

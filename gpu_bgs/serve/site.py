@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import logging
+import random
 import statistics
 import threading
 import time
@@ -128,6 +129,9 @@ class Site:
         for runner in self.runners:
             runner.stop_stepping()
         self._take_back(list(self.posts.values()))
+        for post in self.posts.values():
+            if post.runner:
+                log.warning("%s: the model is not saved. %s", post.camera.name, post.runner.error)
         for runner in self.runners:
             runner.close()
         self.journal.emit([event for post in self.posts.values() for event in post.state.tracker.finish()])
@@ -205,7 +209,8 @@ class Site:
         starts = []
         for name, post in posts.items():
             if post.runner is None and not post.state.finished:
-                post.runner, post.save_at = plan[name], now + self.config.save_every
+                # Cameras that start together do not all save together.
+                post.runner, post.save_at = plan[name], now + self.config.save_every * random.uniform(0.5, 1)
                 starts.append(plan[name].call(partial(self._start, post, plan[name].worker)))
         for start in starts:
             start.exception()  # Waits. A failure is the runner's, and `_tend_workers` finds it there.

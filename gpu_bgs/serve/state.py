@@ -38,9 +38,9 @@ class CameraState:
     latency_sum: float = 0.0
 
     @property
-    def pixel_rate(self) -> float | None:
-        """The camera's load, once it has sent a frame."""
-        return 0.0 if self.finished else self.width * self.height * self.fps or None
+    def pixel_rate(self) -> float:
+        """The camera's load; 0 until it has sent a frame."""
+        return self.width * self.height * self.fps
 
     def count_frame(self, latency: float) -> None:
         self.frames += 1

@@ -1,5 +1,6 @@
 """`gpu_bgs.watch`: a running site as an iterator."""
 
+import atexit
 import contextlib
 import queue
 from collections.abc import Generator, Mapping
@@ -52,15 +53,21 @@ def _batches(config: "Config", http: bool) -> Generator[list[Item], None, None]:
             with contextlib.suppress(queue.Full):
                 return reports.put((report.items, finished), timeout=_POLL)
 
-    with Site(config) as site, WebServer(site) if http else contextlib.nullcontext():
+    with contextlib.ExitStack() as running:
+        site = running.enter_context(Site(config))
+        if http:
+            running.enter_context(WebServer(site))
+        # An iterator that is left open is closed only after Python has frozen the site's threads.
+        close = atexit.register(running.close)
+        running.callback(atexit.unregister, close)
         site.report_listeners.append(hand_over)
         site.start()
-        running = set(config.cameras)
-        while running and not site.stopped.is_set():
+        unfinished = set(config.cameras)
+        while unfinished and not site.stopped.is_set():
             try:
                 items, finished = reports.get(timeout=_POLL)
             except queue.Empty:
                 continue
-            running -= finished
+            unfinished -= finished
             if items:
                 yield items

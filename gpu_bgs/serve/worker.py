@@ -103,7 +103,7 @@ class Worker:
                 subtractor = BackgroundSubtractor.load(
                     io.BytesIO(model), backend=self.name, threads=self._threads, **options
                 )
-            except GpuBgsError as error:
+            except (GpuBgsError, MemoryError) as error:
                 refusal = str(error)
         if subtractor is None:
             self._group.add(camera.name, **options)

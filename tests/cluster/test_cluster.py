@@ -118,6 +118,11 @@ def test_live_cameras_follow_nodes_that_come_and_go(cluster, add_node, tmp_path)
             recover(lambda: os.kill(second, signal.SIGKILL), cameras_of(second))
             assert spared == {name: len(server.events(name, "camera_down")) for name in spared}
 
+            server.wait_for(lambda: len(workers(server) - {None}) == 2 and None not in workers(server))
+            (third,) = {process_of(camera) for camera in server.cameras().values()} - {first}
+            recover(lambda: os.kill(third, signal.SIGSTOP), cameras_of(third))
+            server.wait_for(lambda: server.samples("gpu_bgs_workers")[0].value == 2)
+
             recover(lambda: cluster.remove_node(first_node, allow_graceful=False), cameras_of(first))
             assert len(workers(server)) == 1
             server.stop()

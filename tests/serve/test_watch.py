@@ -1,5 +1,8 @@
 import logging
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -74,6 +77,23 @@ def test_leaving_early_ends_the_event_and_saves_the_model(walk, tmp_path):
     assert read_events(tmp_path / "events.jsonl")[-1]["type"] == "motion_end"
     assert gpu_bgs.BackgroundSubtractor.load(tmp_path / "state/door.npz").frame_shape == (120, 160, 3)
     wait_for(lambda: not {"site", "web", "camera door"} & {thread.name for thread in threading.enumerate()})
+
+
+def test_a_program_that_just_ends_saves_its_models(walk, tmp_path):
+    config = write_config(tmp_path / "site.toml", {"door": walk})
+    program = f"import gpu_bgs; batches = gpu_bgs.watch({str(config)!r}); next(batches)"
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=60, cwd=Path(__file__).parents[2])
+    assert (tmp_path / "state/door.npz").exists()
+
+
+def test_a_failing_backend_is_raised_after_the_models_are_saved(walk, tmp_path, monkeypatch):
+    def fail(*arguments, **keywords):
+        raise gpu_bgs.BackendError("It fell off the bus.")
+
+    with pytest.raises(gpu_bgs.BackendError, match="off the bus"):
+        for _ in gpu_bgs.watch({"cameras": {"door": {"source": walk}}, "state_dir": tmp_path}):
+            monkeypatch.setattr(gpu_bgs.CameraGroup, "detect", fail)
+    assert (tmp_path / "door.npz").exists()
 
 
 def test_a_resumed_model_sees_who_is_there_from_the_first_frame(tmp_path):

@@ -1,5 +1,7 @@
 // Names and reasons are users' text: they enter the page through textContent only.
 const REFRESH_MS = 1000;
+// Spelt out, since fetch refuses an address that inherits a password from the page's own.
+const STATUS_URL = new URL("status", location.origin + location.pathname);
 const $ = (selector, within = document) => within.querySelector(selector);
 const cards = new Map();
 
@@ -92,7 +94,7 @@ function show({ cameras, events, problems }) {
 }
 
 async function refresh() {
-  const status = await fetch("status")
+  const status = await fetch(STATUS_URL)
     .then((response) => response.json())
     .catch(() => null);
   document.body.classList.toggle("unreachable", !status);
