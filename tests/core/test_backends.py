@@ -1,4 +1,4 @@
-"""Choosing a backend, and the compile cache. Each choice is made once in a process, hence the subprocesses."""
+"""Choosing a backend, and the compile cache. A process chooses once, hence the subprocesses."""
 
 import os
 import subprocess

@@ -40,4 +40,6 @@ def test_pages(page, tmp_path):
     done = subprocess.run(
         [sys.executable, script], cwd=folder, env=environment, capture_output=True, text=True, timeout=300
     )
+    if missing := re.search(r"GpuBgsError: (The package \S+ is missing.*)", done.stderr):
+        pytest.skip(missing[1])
     assert done.returncode == 0, done.stderr

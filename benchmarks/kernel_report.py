@@ -1,0 +1,76 @@
+"""What the compiler says of each kernel on an H100, and what each call launches. It needs no GPU.
+
+    python -m benchmarks.kernel_report
+
+Instructions are counted in the SASS as it is written: a loop's body once, and both sides of a branch. Bytes
+are those of every array that a stage uses, once each.
+"""
+
+import math
+
+import gpu_bgs
+from benchmarks import nvrtc
+from benchmarks.footage import SCENES, SIZES, Footage
+from benchmarks.planning import Planner, bytes_used, detector_launches
+from benchmarks.timing import print_table
+
+# One multiprocessor of compute capability 9.0, from the CUDA C++ Programming Guide.
+WARPS, BLOCKS, REGISTERS, SHARED_BYTES, RESERVED_SHARED_BYTES = 64, 32, 65_536, 228 * 1024, 1024
+
+
+def occupancy(threads, used):
+    warps = math.ceil(threads / 32)
+    warps_by_registers = REGISTERS // 4 // (math.ceil(used.registers / 8) * 256) * 4  # in four quarters
+    by_memory = SHARED_BYTES // (used.shared_bytes + RESERVED_SHARED_BYTES)
+    return warps * min(BLOCKS, WARPS // warps, warps_by_registers // warps, by_memory) / WARPS
+
+
+def rows(launches, pixels):
+    for launch in launches:
+        kernel, build = launch.kernel, nvrtc.build(launch.kernel)
+        code, blocks = nvrtc.instructions(build.cubin), math.prod(launch.grid(kernel.gpu_tile))
+        for entry, used in build.resources.items():
+            yield {
+                "Launch": f"`{entry}`",
+                "Blocks × threads": f"{blocks} × {kernel.threads}",
+                "Registers": used.registers,
+                "Shared bytes": used.shared_bytes,
+                "Occupancy": f"{occupancy(kernel.threads, used):.0%}",
+                "Instructions": len(code[entry]),
+                "a pixel": round(len(code[entry]) * blocks * kernel.threads / pixels, 1),
+                "Bytes a pixel": round(bytes_used(launch) / pixels, 2)
+                if entry == kernel.entries[0]
+                else None,
+            }
+
+
+def report(title, launches, frame):
+    table = list(rows(launches, frame.shape[0] * frame.shape[1]))
+    totals = {column: sum(row[column] or 0.0 for row in table) for column in ("a pixel", "Bytes a pixel")}
+    print(f"## {title}\n")
+    print_table([*table, {"Launch": f"{len(table)} in all"} | totals] if len(table) > 1 else table)
+
+
+def launches_of(function, *arguments):
+    function(*arguments, backend=(planner := Planner()))
+    return planner.launches
+
+
+def main() -> None:
+    footage = Footage()
+    for name, colour in (("4K", True), ("1080p", False)):
+        empty, busy = (footage.frames(scene, SIZES[name], colour=colour, count=1)[0] for scene in SCENES[:2])
+        report(
+            f"`detect`, {name} {'colour' if colour else 'grey'}",
+            detector_launches(empty, busy, "detect"),
+            busy,
+        )
+    empty, busy = empty[:272], busy[:272]  # these cost the same for each pixel, and their twins are slow
+    for side in (3, 5, 7):
+        report(f"`change_score`, {side}×{side}", launches_of(gpu_bgs.change_score, empty, busy, side), busy)
+    for function in (gpu_bgs.denoise, gpu_bgs.binarize):
+        report(f"`{function.__name__}`, 1920×272", launches_of(function, busy), busy)
+
+
+if __name__ == "__main__":
+    main()
