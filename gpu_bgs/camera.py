@@ -94,7 +94,7 @@ class Camera:
     def prepare(self, request: Request, report: Array | None) -> _Work:
         backend, options = self.backend, self.options
         image = checked_image(request.frame, backend)
-        frame = FrameFormat(image.shape[0], image.shape[1], colour_channels(image), image.dtype.name)
+        frame = FrameFormat(image.shape[0], image.shape[1], colour_channels(image), image.dtype.type.__name__)
         detector = None if request.rate == 1 else self.detector
         if self.detector and frame != self.detector.grid.frame:
             raise InputError(

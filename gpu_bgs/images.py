@@ -8,6 +8,7 @@
 """
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,6 +59,7 @@ def colour_channels(image: Array) -> int:
     return min(image.shape[2], 3)
 
 
+@lru_cache
 def levels_of(dtype: np.dtype, white: float | None, black: float = 0.0) -> Levels:
     if white is None:
         white = 1.0 if dtype.kind == "f" else float(np.iinfo(dtype).max)
@@ -69,7 +71,7 @@ def levels_of(dtype: np.dtype, white: float | None, black: float = 0.0) -> Level
 def check_values(image: Array, levels: Levels, what: str = "frame") -> None:
     """Refuse NaN, infinity and values far outside black..white. Plain uint8 is not read at all."""
     black, span = levels.black, 255 / levels.gain
-    if image.dtype.kind == "u" and black == 0 and np.iinfo(image.dtype).max <= 2 * span:
+    if image.dtype.kind == "u" and black == 0 and 256**image.dtype.itemsize - 1 <= 2 * span:
         return
     colours = image[..., :3]
     low, high = to_host(np.stack([colours.min(), colours.max()])).tolist()
