@@ -38,22 +38,29 @@ KERNEL(change_test, ChangeJob) {
             windows.set(x, y, (background[index * PIXEL_STEP] - job.black) * job.gain,
                         (frame[index * PIXEL_STEP] - job.black) * job.gain);
         });
-        // Three phases, not one: a fused 7x7 window needs over 250 registers.
-        each_in(area, PHASE(int x, int y) {
-            const Line line = windows.line(x, y, job.phi);
-            alphas(x, y) = line.alpha;
-            betas(x, y) = line.beta;
-        });
-        each_in(area, PHASE(int x, int y) { gammas(x, y) = windows.gamma(x, y, {alphas(x, y), betas(x, y)}); });
-        each_in(area, PHASE(int x, int y) {
+        const auto finish = PHASE(int x, int y, Line line, float gamma) {
             const int index = area.index(x, y);
-            const float score = windows.score(x, y, {alphas(x, y), betas(x, y)}, gammas(x, y), job.phi);
+            const float score = windows.score(x, y, line, gamma, job.phi);
             job.score[index] = CHANNELS > 1 && channel > 0 ? greater(job.score[index], score) : score;
             if constexpr (MAPS) {
-                job.alpha[index * CHANNELS + channel] = alphas(x, y);
-                job.beta[index * CHANNELS + channel] = betas(x, y);
-                job.gamma[index * CHANNELS + channel] = gammas(x, y);
+                job.alpha[index * CHANNELS + channel] = line.alpha;
+                job.beta[index * CHANNELS + channel] = line.beta;
+                job.gamma[index * CHANNELS + channel] = gamma;
             }
-        });
+        };
+        if constexpr (WINDOW == 3) {  // the window stays in registers
+            each_in(area, PHASE(int x, int y) {
+                const Line line = windows.line(x, y, job.phi);
+                finish(x, y, line, windows.gamma(x, y, line));
+            });
+        } else {  // fused, a 7x7 window needs over 250 registers
+            each_in(area, PHASE(int x, int y) {
+                const Line line = windows.line(x, y, job.phi);
+                alphas(x, y) = line.alpha;
+                betas(x, y) = line.beta;
+            });
+            each_in(area, PHASE(int x, int y) { gammas(x, y) = windows.gamma(x, y, {alphas(x, y), betas(x, y)}); });
+            each_in(area, PHASE(int x, int y) { finish(x, y, {alphas(x, y), betas(x, y)}, gammas(x, y)); });
+        }
     }
 }
