@@ -1,5 +1,6 @@
 """Chooses where the kernels run."""
 
+import importlib.util
 import logging
 import re
 import shutil
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from gpu_bgs.backends.base import Backend, gpu_view, on_gpu, to_host
+from gpu_bgs.backends.caches import prepare_cupys_cache
 from gpu_bgs.backends.reference import NumpyBackend
 from gpu_bgs.errors import BackendError, InputError
 
@@ -57,6 +59,8 @@ def _has_driver() -> bool:
 
 def _count_gpus() -> int:
     try:
+        if importlib.util.find_spec("cupy"):
+            prepare_cupys_cache()
         import cupy
 
         return int(cupy.cuda.runtime.getDeviceCount())

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from gpu_bgs.backends.caches import cache_folder
 from gpu_bgs.errors import BackendError
 
 _REMEDY = "Install the `cpu` extra, which brings a compiler, or install g++"
@@ -65,29 +66,6 @@ def find_compiler() -> Compiler:
         if path := shutil.which(name):
             return Compiler(name, (path,))
     raise BackendError(f"No C++ compiler was found{f' at GPU_BGS_CXX={named}' if named else ''}. {_REMEDY}.")
-
-
-@cache
-def cache_folder() -> Path:
-    """Return `GPU_BGS_CACHE` or the user's cache; if that is read-only, a folder for this process alone."""
-    if named := os.environ.get("GPU_BGS_CACHE"):
-        folder = Path(named).absolute()
-    else:
-        import platformdirs
-
-        folder = platformdirs.user_cache_path("gpu_bgs")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        # Not a fixed name in /tmp: another user could plant a library there.
-        return Path(_private_folder().name)
-    return folder
-
-
-@cache
-def _private_folder() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="gpu_bgs-")
 
 
 @cache

@@ -12,7 +12,7 @@ _PACKAGES = ("numpy", "opencv", "av", "cupy", "nvidia-cuda-nvrtc", "ziglang", "r
 def info() -> None:
     """Show versions, GPUs, compilers, and the backend that "auto" picks and why."""
     from gpu_bgs.backends import get_backend, gpu_count
-    from gpu_bgs.backends.host_compiler import cache_folder
+    from gpu_bgs.backends.caches import cache_folder
 
     _show("Versions", {"gpu-bgs": gpu_bgs.__version__, "Python": platform.python_version()} | _versions())
     backends, usable = {}, []

@@ -1,5 +1,6 @@
 """Choosing a backend, and the compile cache. A process chooses once, hence the subprocesses."""
 
+import importlib.util
 import os
 import subprocess
 import sys
@@ -96,6 +97,13 @@ def test_a_home_that_cannot_be_written_still_compiles(tmp_path):
         start(backend="cpu", HOME=home, XDG_CACHE_HOME=home / "cache", GPU_BGS_CACHE="", TMPDIR=scratch)
     )
     assert not any(scratch.iterdir())
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("cupy"), reason="CuPy is not installed.")
+def test_a_home_that_cannot_be_written_does_not_stop_cupy(tmp_path):
+    (home := tmp_path / "home").touch()
+    messages = messages_of(start(backend="cuda", HOME=home, CUPY_CACHE_DIR=home / "cache"), status=1)
+    assert "No GPU can be used" in messages and "NotADirectoryError" not in messages
 
 
 @needs_a_compiler
