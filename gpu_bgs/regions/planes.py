@@ -20,7 +20,7 @@ from gpu_bgs.regions.checks import check_between
 READS = constants("regions/convert_plane.cu")
 _NOISE = constants("regions/noise.cu")
 _SAMPLE = Kernel(sample_patches, "regions/noise.cu", gpu_tile=(256, 1), host_tile=(2048, 1))
-_ESTIMATE = Kernel(estimate_noise, "regions/noise.cu", threads=512)
+_ESTIMATE = Kernel(estimate_noise, "regions/noise.cu", threads=1024)
 
 
 def checked_still(image: Any, white: float | None, backend: Backend) -> Array:

@@ -84,9 +84,9 @@ INLINE float field(const NoiseJob& job, int name, int i) { return job.patches[na
 // A redescending estimate, iterated from above.
 INLINE float estimate_variance(const NoiseJob job) {
     const Values<3> census = sums<3>(job.count, PHASE(int i) {
-        const float usable = field(job, KIND, i) == USABLE ? 1 : 0;
+        const float usable = field(job, KIND, i) == USABLE ? 1 : 0, twist = field(job, TWIST, i);
         return Values<3>{{usable, field(job, KIND, i) == CONSTANT ? 1.0f : 0.0f,
-                          usable * square_root(field(job, TWIST, i))}};
+                          usable * twist * inverse_root(greater(twist, 1e-30f))}};
     });
     const float usable = census.of[0], constant = census.of[1], clipped = job.count - usable - constant;
     // A clean drawing has constant ground, clipped outlines, and little else.
@@ -95,7 +95,8 @@ INLINE float estimate_variance(const NoiseJob job) {
     float variance = 1.57f * square(census.of[2] / usable), least_tolerance = 0;
     for (int iteration = 0; iteration < ITERATIONS && variance > square(LEAST_SIGMA); ++iteration) {
         const float tolerance = greater(variance, least_tolerance);
-        const float per_twist = -1.442695f / (4 * variance), per_gradient = -1.442695f / tolerance;
+        const float per_twist = fast_divide(-1.442695f, 4 * variance);
+        const float per_gradient = fast_divide(-1.442695f, tolerance);
         const Values<2> moments = sums<2>(job.count, PHASE(int i) {
             const float exponent = per_twist * field(job, TWIST, i) + per_gradient * field(job, GRADIENT, i);
             const float weight = (field(job, KIND, i) == USABLE) & (exponent > -30) ? fast_exp2(exponent) : 0;
@@ -104,8 +105,9 @@ INLINE float estimate_variance(const NoiseJob job) {
         if (moments.of[0] < LEAST_WEIGHT) {
             least_tolerance = 8 * tolerance;  // the image is steeper than it is rough, everywhere
         } else {
-            const float mean = moments.of[1] / moments.of[0];
-            variance = mean / (1 - lesser(mean / variance, 0.8f) / 2);  // undoes the weight on the twist
+            const float mean = fast_divide(moments.of[1], moments.of[0]);
+            // Undoes the weight on the twist.
+            variance = fast_divide(mean, 1 - lesser(fast_divide(mean, variance), 0.8f) / 2);
         }
     }
     return variance;
@@ -114,10 +116,8 @@ INLINE float estimate_variance(const NoiseJob job) {
 // One block. An impulse does not depend on its neighbours, so its rate shows among the pixels whose
 // neighbours agree with each other. Tips and thin lines are never among those.
 KERNEL(estimate_noise, NoiseJob) {
-    const float gain = gain_of(job.bounds);
-    const float variance =
-        greater(job.sigma > 0 ? square(job.sigma * gain) : estimate_variance(job), square(LEAST_SIGMA));
-    const float sigma = square_root(variance);
+    const float sigma = greater(
+        job.sigma > 0 ? job.sigma * gain_of(job.bounds) : square_root(estimate_variance(job)), LEAST_SIGMA);
     const float least_spike =
         greater(clamp(MOST_SIGMAS * sigma, NEAR_SPIKE, FAR_SPIKE), FEWEST_SIGMAS * sigma);
     const Values<4> counts = sums<4>(job.count, PHASE(int i) {
@@ -139,7 +139,8 @@ KERNEL(estimate_noise, NoiseJob) {
         job.noise[RANDOM_RATE] = random < LEAST_RANDOM_SHARE ? RARE : lesser(random / visible, MOST_RATE);
         job.noise[EXTREME_RATE] = extreme < LEAST_EXTREME_SHARE ? RARE : lesser(extreme, MOST_RATE);
         // In a drawing the least step is an object's contrast, so it has limits.
-        const float largest = greater(magnitude(job.bounds[0]), magnitude(job.bounds[1])) * gain;
+        const float largest =
+            greater(magnitude(job.bounds[0]), magnitude(job.bounds[1])) * gain_of(job.bounds);
         job.noise[QUANTUM] = lesser(step, lesser(largest / 64, FULL / 4));
     });
 }

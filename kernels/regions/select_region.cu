@@ -8,6 +8,8 @@
 constexpr int CPR = 0;
 constexpr int GAUSS = 1;
 constexpr int LAPLACE = 2;
+constexpr float FAR_SHARE = 0.499f;      // a half, but for the exact ties that integer levels would give
+constexpr float TO_BEAT = 0.9999f;       // of the best cost so far, so that rounding does not break ties
 constexpr float MOST_COST = 9.0f;        // of a point that neither side explains
 constexpr float LABEL_COST = 1.386294f;  // 2 ln 2, for either label: keeps regions of unequal size comparable
 
@@ -113,7 +115,7 @@ KERNEL(select_region, SelectJob) {
             float sum = 0, count = 0;
             EACH_CELL {
                 const float residual = levels(x + dx, y + dy) - fit.at(dx, dy);
-                const float far = magnitude(residual) >= largests(x, y) / 2 ? outside(dx, dy) : 0;
+                const float far = magnitude(residual) >= FAR_SHARE * largests(x, y) ? outside(dx, dy) : 0;
                 sum += far * residual;
                 count += far;
             }
@@ -140,7 +142,7 @@ KERNEL(select_region, SelectJob) {
             if (region == 0) {
                 symmetric_values(x, y) = coefficients(x, y);
                 symmetric_rsss(x, y) = rsss(x, y);
-            } else if (region == 1 || costs(x, y) < best_costs(x, y)) {  // step 1
+            } else if (region == 1 || costs(x, y) < TO_BEAT * best_costs(x, y)) {  // step 1
                 best_regions(x, y) = region;
                 best_costs(x, y) = costs(x, y);
                 best_values(x, y) = coefficients(x, y);

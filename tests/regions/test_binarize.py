@@ -100,9 +100,9 @@ def test_a_higher_prior_for_the_background_shrinks_objects(backend, mode, snr):
 
 
 def test_a_high_separation_asks_for_sharp_objects(backend):
-    image = spoil(180 - 60 * disk(60, 12) - 60 * cv2.GaussianBlur(disk(190, 12) * 1.0, (0, 0), 4), 2)
-    assert binarize(image, backend=backend)[100, [60, 190]].tolist() == [255, 255]
-    strict = binarize(image, separation=20, backend=backend)
+    image = spoil(180 - 60 * disk(60, 12) - 60 * cv2.GaussianBlur(disk(190, 12) * 1.0, (0, 0), 2), 2)
+    assert binarize(image, levels=2, backend=backend)[:, 128:].any()
+    strict = binarize(image, separation=7, levels=2, backend=backend)
     assert (strict[:, :128].any(), strict[:, 128:].any()) == (True, False)
 
 

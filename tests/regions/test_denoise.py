@@ -133,7 +133,8 @@ def test_map_reports_the_region_inside_a_corner(backend):
     assert found.regions[found.chosen[20, 30]] == tuple(np.ndindex(3, 3))
     assert np.mean(found.chosen[30:, 40:] == 0) > 0.99
     edges = found.chosen > 0
-    np.testing.assert_array_equal(found.chosen[edges], 1 + found.log_likelihoods[1:].argmax(0)[edges])
+    of_chosen = np.take_along_axis(found.log_likelihoods, found.chosen[None], 0)[0]
+    np.testing.assert_allclose(of_chosen[edges], found.log_likelihoods[1:].max(0)[edges], rtol=1e-3)
     np.testing.assert_array_equal(found.image, denoise(noisy, mode="map", order=0, backend=backend))
 
 

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpu_bgs.kernel_source import constants
+
 # Kernels name a law by its position here.
 LAWS = ("cpr", "gauss", "laplace")
 
 
 def local_contrast(residuals: NDArray[Any]) -> NDArray[Any]:
     """The paper's h: the mean of the residuals that are at least half as large as the largest."""
-    far = np.abs(residuals) >= np.abs(residuals).max(0) / 2
+    far = np.abs(residuals) >= constants("regions/select_region.cu").FAR_SHARE * np.abs(residuals).max(0)
     return (residuals * far).sum(0) / far.sum(0, dtype=residuals.dtype)
 
 

@@ -36,7 +36,9 @@ def select_region(job: Job, *, radius: int, terms: int, law: int) -> None:
             contrasts[region] = local_contrast(outside)
             costs[region] = rss[region] + (np.minimum(either, _C.MOST_COST) + _C.LABEL_COST).sum(0)
 
-        best = 1 + costs[1:].argmin(0)  # step 1
+        best = np.ones(centre.shape, int)
+        for region in range(2, job.regions):  # step 1
+            best[costs[region] < _C.TO_BEAT * _pick(costs, best)] = region
         variances = rss / job.freedoms[:, None, None]
         is_edge = (rss[0] > job.critical_rss) & (_pick(variances, best) < variances[0])  # step 2
         chosen = np.where(is_edge, best, 0)
