@@ -8,6 +8,7 @@ constexpr float LEVEL_STEPS = 64.0f;  // sums are rounded, so that every dtype g
 
 struct ReduceJob {
     const void* frame;  // frame_height x frame_width x PIXEL_STEP
+    const u8* watched;  // height x width, 0 or 1; other cells are black, so nothing there can have an effect
     float* cells;       // CHANNELS x height x width
     int frame_width;
     int frame_height;
@@ -49,12 +50,13 @@ KERNEL(reduce, ReduceJob) {
         });
     }
     each_in(area, PHASE(int x, int y) {
+        const float watched = job.watched[area.index(x, y)];
         UNROLL for (int channel = 0; channel < CHANNELS; ++channel) {
             Sums<PIXEL>::Cell sum = 0;
             UNROLL for (int i = 0; i < SCALE; ++i) sum += columns(x * RUN + i * PIXEL_STEP + channel, y);
             const float steps = nearest((sum - job.black * SCALE * SCALE) * job.gain * LEVEL_STEPS);
             job.cells[channel * job.width * job.height + area.index(x, y)] =
-                clamp(steps * (1 / (LEVEL_STEPS * SCALE * SCALE)), 0.0f, 255.0f);
+                clamp(steps * (1 / (LEVEL_STEPS * SCALE * SCALE)), 0.0f, 255.0f * watched);
         }
     });
 }

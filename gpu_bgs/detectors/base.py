@@ -8,8 +8,9 @@ import numpy as np
 from gpu_bgs.backends import Backend
 from gpu_bgs.detectors.grid import MAX_SCALE, FrameFormat, Grid
 from gpu_bgs.images import levels_of
-from gpu_bgs.launch import Array, Launch
+from gpu_bgs.launch import Array, Launch, Plan
 from gpu_bgs.options import Options
+from gpu_bgs.regions.filtering import denoise_plan
 
 
 class Step(NamedTuple):
@@ -39,6 +40,18 @@ class Detector(ABC):
         scale = min(max(self.natural_scale(frame), coarsest), MAX_SCALE)
         levels = levels_of(np.dtype(frame.dtype), options.white, options.black)
         self.grid = Grid(backend, frame, scale, levels, options)
+        self._denoise: Plan = ()
+        if options.denoise:
+            self._filtered = backend.xp.empty(frame[:3], frame.dtype)
+            bounds = levels.black, levels.black + 255 / levels.gain
+            self._denoise = denoise_plan(backend, self._filtered, self._filtered, bounds)
+
+    def ingest(self, frame: Array) -> list[Launch]:
+        """Return the launches that fill the grid's cells."""
+        if self._denoise:
+            self._filtered[...] = frame[..., :3]
+            frame = self._filtered
+        return [*self._denoise, self.grid.reduce(frame)]
 
     def natural_scale(self, frame: FrameFormat) -> int:
         return 1

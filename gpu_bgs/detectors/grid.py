@@ -97,6 +97,7 @@ class Grid:
         )
         self._enlarge = Job(_enlarge_kernel(self.scale), **self._sizes)
         self._draw_zones()
+        self._reduce.watched = self.watched
 
     def _draw_zones(self) -> None:
         """A cell is watched only if all of it is: what happens outside must not leak into the model."""

@@ -12,9 +12,10 @@ from gpu_bgs.detectors.grid import FrameFormat, report_length
 from gpu_bgs.launch import Array, Job, Kernel, Launch
 from gpu_bgs.options import Options
 from gpu_bgs.reference import paper as reference
+from gpu_bgs.regions.binarization import local_mask_plan
 
-MEDIAN_MULTIPLE = 8.0
-LEAST_SCORE_PER_PIXEL = 20.0
+MEDIAN_MULTIPLE = 20.0
+LEAST_SCORE_PER_PIXEL = 80.0
 
 _CHOOSE_THRESHOLD = Kernel(reference.choose_threshold, "paper/choose_threshold.cu")
 _MARK_CHANGES = Kernel(reference.mark_changes, "paper/mark_changes.cu", host_tile=(1024, 16))
@@ -50,12 +51,16 @@ class PaperDetector(Detector):
             self._job.median_multiple = MEDIAN_MULTIPLE * strictness
             self._job.least_threshold = LEAST_SCORE_PER_PIXEL * options.window**2 * strictness
 
+        self._decide = [Launch(_CHOOSE_THRESHOLD, self._job)]
+        if options.threshold == "local":
+            self._job.local = zeros(grid.shape, np.uint8)
+            self._decide += local_mask_plan(backend, score, self._job.threshold, self._job.local)
+        self._decide.append(Launch(_MARK_CHANGES, self._job, grid.width, grid.height))
+
         # One changed pixel fails every window that holds it, so a lone window's worth is no object.
         side = options.min_size / grid.scale if options.min_size else options.window + 1
-        grid.boxes_job.min_area, grid.boxes_job.erase = (
-            min(math.ceil(side**2), 2**30),
-            options.min_size is not None,
-        )
+        grid.boxes_job.min_area = min(math.ceil(side**2), 2**30)
+        grid.boxes_job.erase = options.min_size is not None
         self._unread_report = zeros(report_length(), np.int32) if options.min_size else None
 
     @property
@@ -64,17 +69,13 @@ class PaperDetector(Detector):
 
     def stages(self, frame: Array, step: Step) -> list[Launch]:
         grid, job = self.grid, self._job
-        stages = [grid.reduce(frame)]
+        stages = self.ingest(frame)
         if step.learned < self.options.init_frames:
             job.rate = 0.0 if step.rate == 0 and step.learned else 1 / (step.learned + 1)
             job.hold = None
         else:
             job.rate, job.hold = step.rate or 0.0, step.hold
-            stages += (
-                self._test,
-                Launch(_CHOOSE_THRESHOLD, job),
-                Launch(_MARK_CHANGES, job, grid.width, grid.height),
-            )
+            stages += self._test, *self._decide
         if job.rate:
             stages.append(Launch(_average_background(grid.frame.channels), job, grid.width, grid.height))
         return stages

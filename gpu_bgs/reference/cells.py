@@ -16,7 +16,7 @@ def reduce(job: Job, *, scale: int, channels: int) -> None:
     columns = frame.reshape(job.height, scale, job.width, scale, channels).sum(1, dtype=np.float32)
     sums = sum(columns[:, :, i] for i in range(scale))
     levels = np.rint((sums - job.black * scale**2) * job.gain * steps) * np.float32(1 / (steps * scale**2))
-    job.cells[:] = np.moveaxis(np.clip(levels, 0, 255), 2, 0)
+    job.cells[:] = np.moveaxis(np.clip(levels, 0, 255), 2, 0) * job.watched
 
 
 def enlarge(job: Job, *, scale: int) -> None:

@@ -18,7 +18,7 @@ def choose_threshold(job: Job) -> None:
 
 
 def mark_changes(job: Job) -> None:
-    job.marked[:] = (job.score > job.threshold[0]) & job.watched
+    job.marked[:] = (job.score > job.threshold[0] if job.local is None else job.local != 0) & job.watched
 
 
 def average_background(job: Job) -> None:

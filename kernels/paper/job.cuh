@@ -8,6 +8,7 @@ struct PaperJob {
     const float* score;  // height x width
     const u8* watched;   // height x width, 0 or 1
     const u8* hold;      // height x width, not 0 to keep the background as it is; or null
+    const u8* local;     // height x width, the locally binarised score in place of tau; or null
     float* threshold;    // one value: tau
     u8* marked;          // height x width, 0 or 1
     int width;
