@@ -9,6 +9,8 @@ from rich.table import Column, Table
 
 from gpu_bgs.evaluation.metrics import METRICS
 
+_AGREEMENT = ("Largest error", "Differing", "At worst")
+
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, labels: int = 1) -> None:
     """The first `labels` columns are text, and the others numbers."""
@@ -56,7 +58,7 @@ def print_validation(report: Mapping[str, Any]) -> None:
     """Two tables for each backend, the tolerances, and a verdict on every backend, tried or not."""
 
     def figures(row: Mapping[str, Any]) -> list[str]:
-        return [f"{row['largest_error']:.2g}", f"{row['share']:.4%}"]
+        return [f"{row['largest_error']:.2g}", f"{row['share']:.4%}", f"{row['worst_share']:.3%}"]
 
     def verdict(row: Mapping[str, Any]) -> str:
         causes = {"nans": "NaN", "wrong_boxes": "boxes"}
@@ -67,16 +69,17 @@ def print_validation(report: Mapping[str, Any]) -> None:
     for name, backend in report["backends"].items():
         print(f"{name} ({backend['description']}) against numpy")
         rows = [[row["stage"], row["output"], *figures(row), verdict(row)] for row in backend["stages"]]
-        print_table(["From the same state", "Output", "Largest error", "Differing", "Result"], rows, labels=2)
+        print_table(["From the same state", "Output", *_AGREEMENT, "Result"], rows, labels=2)
         rows = [
             [row["name"], *figures(row), figure(row["f_difference"], ".4f"), verdict(row)]
             for row in backend["runs"]
         ]
-        print_table(["Running free", "Largest error", "Differing", "F differs by", "Result"], rows)
+        print_table(["Running free", *_AGREEMENT, "F differs by", "Result"], rows)
     print(
-        "Tolerances: a float differs if it is off by over {absolute:g} + {relative:.1%}, and an integer or "
-        "a mask pixel if it is not equal.\nUnder {share:.1%} of values may differ, and F by under "
-        "{f_measure:g}. Any NaN fails.\n".format(**report["tolerances"])
+        "A float differs if it is off by over {absolute:g} + {relative:.1%}; an integer or a mask pixel, "
+        "if it is not equal.\nTolerances: under {share:.1%} of values differ, under "
+        "{share_in_one_launch:.0%} in any one launch, F by under {f_measure:g}, "
+        "and none is NaN.\n".format(**report["tolerances"])
     )
     for name, reason in report["not_tried"].items():
         print(f"{name}: not tried. {reason}")

@@ -9,7 +9,7 @@ import pytest
 
 from gpu_bgs.backends import get_backend, gpu_count
 from gpu_bgs.evaluation.validation import runs
-from gpu_bgs.evaluation.validation.agreement import Agreement
+from gpu_bgs.evaluation.validation.agreement import Agreement, StageAgreement
 from gpu_bgs.evaluation.validation.picture import RED, draw_differences
 from gpu_bgs.evaluation.validation.workloads import Output, generated_clip, workloads
 from gpu_bgs.kernel_source import KERNELS
@@ -51,6 +51,8 @@ def test_every_backend_here_agrees_with_the_reference_without_loading_pyav(tmp_p
     assert [row for row in rows if not row["passed"]] == []
     assert done.returncode == 0 and report["passed"]
     assert all(row["values"] for row in rows)
+    # Empty masks would agree too.
+    assert min(row["f_measure"] for row in rows if row.get("f_measure") is not None) > 0.4
     assert ("cuda" in report["not_tried"]) == (gpu_count() == 0)
     assert cv2.imread(str(tmp_path / "diff.png")).std() > 10
 
@@ -105,6 +107,13 @@ def test_later_stages_do_not_inherit_the_blame_and_the_picture_shows_the_fault(c
     free = validation.runs["detector, paper"]
     assert not free.passed and free.f_difference > 0.005
     assert (draw_differences([validation]) == RED).all(axis=2).sum() >= 400
+
+
+def test_a_stage_that_is_wrong_in_one_launch_of_many_fails():
+    agreement, right = StageAgreement(), np.zeros(1000, np.uint8)
+    for result in [right] * 99 + [np.uint8(np.arange(1000) < 20)]:
+        agreement.add(result, right)
+    assert agreement.share < 0.001 and not agreement.passed
 
 
 def test_other_boxes_for_the_same_mask_fail():

@@ -75,7 +75,8 @@ class Validation:
         ]
         runs = [
             {"name": name, **figures(run.agreement)}
-            | {"f_difference": run.f_difference, "wrong_boxes": run.wrong_boxes, "passed": run.passed}
+            | {"f_measure": run.counts[0].f_measure if run.counts else None, "f_difference": run.f_difference}
+            | {"wrong_boxes": run.wrong_boxes, "passed": run.passed}
             for name, run in self.runs.items()
         ]
         return {

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_bgs.backends import Backend, get_backend
-from gpu_bgs.evaluation.validation.agreement import Agreement
+from gpu_bgs.evaluation.validation.agreement import StageAgreement
 from gpu_bgs.launch import Job, Launch, Plan
 
 
@@ -18,7 +18,7 @@ class StageChecker:
     """`backend` computes what the given backend does, and checks each launch on the way."""
 
     def __init__(self, backend: Backend) -> None:
-        self.stages: dict[tuple[str, str], Agreement] = defaultdict(Agreement)
+        self.stages: dict[tuple[str, str], StageAgreement] = defaultdict(StageAgreement)
         """By kernel, and the field of its job."""
         self._unchecked = backend
         self.backend = copy.copy(backend)
