@@ -29,9 +29,15 @@ struct Block {
 #define SHARED __shared__
 #define PHASE(...) [=](__VA_ARGS__)
 #define UNROLL PRAGMA(unroll)
-#define EXPORT(name, Job)                                                         \
-    extern "C" __global__ void __launch_bounds__(THREADS) name(const Job* jobs) { \
-        name##_block(jobs[blockIdx.z], Block{int(blockIdx.x), int(blockIdx.y)});  \
+// 256 threads fit with any number of registers, and a bound tempts the compiler to spill for occupancy.
+#if THREADS > 256
+#define BOUNDS __launch_bounds__(THREADS)
+#else
+#define BOUNDS
+#endif
+#define EXPORT(name, Job)                                                        \
+    extern "C" __global__ void BOUNDS name(const Job* jobs) {                    \
+        name##_block(jobs[blockIdx.z], Block{int(blockIdx.x), int(blockIdx.y)}); \
     }
 
 // Calls f(x, y) for x < width <= W and y < height <= H.
