@@ -177,6 +177,8 @@ def _add_fragments(
         job.height, job.width = plane.shape
         # Stains are large and blurred, so a coarse level must fit its step more closely.
         job.separation = separation * (1 + min(level**2 / 32, 1))
+        # The coarsest levels only fill large objects. A small one, diluted there, would give a low threshold.
+        job.fewest_cells = 2 if level < 4 else 9
     limit = planes.empty(1)
     job = planes.add(_LIMIT, (1, 1), noise=planes.noise, bounds=planes.bounds, limit=limit, **shared)
     job.finest, job.min_contrast = math.prod(shapes[0]), min_contrast

@@ -3,7 +3,6 @@
 #include "regions/fragments.cuh"
 
 constexpr int REFITS = 2;
-constexpr int FEWEST_CELLS = 2;
 constexpr int MOST_CELLS = 24;        // an object is the smaller part of its window
 constexpr float SIGNIFICANCE = 6.0f;  // sigmas
 constexpr float CURVE_SHARE = 0.95f;  // of a smooth curve's misfit, which a step must beat
@@ -18,6 +17,7 @@ struct FragmentJob {
     int rows;
     int first;
     int total;
+    int fewest_cells;  // of an object
     float sigma_scale;
     float separation;  // the least h, in misfits
 };
@@ -185,7 +185,7 @@ KERNEL(fit_fragments, FragmentJob) {
         const float step_misfit = misfit(variance, sigma);
         const bool is_step = (h > job.separation * step_misfit) & (step_misfit < CURVE_SHARE * curve_misfit);
         const bool two_regions =
-            significant & is_step & (step.count >= FEWEST_CELLS) & (step.count <= MOST_CELLS);
+            significant & is_step & (step.count >= job.fewest_cells) & (step.count <= MOST_CELLS);
         float* fields = job.fragments + job.first + area.index(x, y);
         fields[GROUND * job.total] = window.level(0, 0) + ground.centre;
         fields[SLOPE_X * job.total] = 2 * ground.slope_x;

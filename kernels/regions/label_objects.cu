@@ -2,7 +2,8 @@
 // just enough for its noise s to lie well under h. One thread owns one pixel.
 #include "regions/fragments.cuh"
 
-constexpr float LEAST_SNR = 6.0f;
+constexpr float WANTED_SNR = 8.0f;
+constexpr float LEAST_SNR = 6.0f;  // once there is no more smoothing to do
 
 struct LabelJob {
     const float* plane;    // height x width
@@ -52,24 +53,24 @@ KERNEL(label_objects, LabelJob) {
         contrasts(x, y) = here.is_supported() ? here.mean(CONTRAST) : 0;
         labels(x, y) = 0;
     });
-    const auto decide = PHASE(float noise_left) {
+    const auto decide = PHASE(float noise_left, float snr) {
         const float s = sigma * noise_left;
         each_in(area, PHASE(int x, int y) {
             const float h = contrasts(x, y);
-            const bool now = h >= LEAST_SNR * s;
+            const bool now = h >= snr * s;
             labels(x, y) |= now & ((levels(x, y) - thresholds(x, y)) * h > square(s) * job.log_prior_ratio);
             contrasts(x, y) = now ? 0 : h;
         });
     };
-    // The arguments are the sums of the squared taps so far.
-    decide(1);
+    // The numbers are the sums of the squared taps so far.
+    decide(1, WANTED_SNR);
     smooth<1, 6>(area, levels, across);
-    decide(0.375f);
+    decide(0.375f, WANTED_SNR);
     smooth<1, 5>(area, levels, across);
-    decide(0.2734375f);
+    decide(0.2734375f, WANTED_SNR);
     smooth<2, 3>(area, levels, across);
-    decide(0.15771484f);
+    decide(0.15771484f, WANTED_SNR);
     smooth<3, 0>(area, levels, across);
-    decide(0.10015869f);
+    decide(0.10015869f, LEAST_SNR);
     each_in(area, PHASE(int x, int y) { job.labels[area.index(x, y)] = labels(x, y) ? 255 : 0; });
 }

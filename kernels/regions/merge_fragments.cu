@@ -34,8 +34,9 @@ KERNEL(merge_fragments, MergeJob) {
         const bool exists = (u32(area.left + x) < u32(job.columns)) & (u32(area.top + y) < u32(job.rows));
         const bool counts = exists & (h > limit);
         const float weight = counts ? square(square(h)) : 0;
-        UNROLL for (int field = 0; field < WEIGHT; ++field) vote(field, x, y) =
-            weight * fields[field * job.total];
+        UNROLL for (int field = 0; field < WEIGHT; ++field) {
+            vote(field, x, y) = weight * fields[field * job.total];
+        }
         vote(WEIGHT, x, y) = weight;
         vote(VOTES, x, y) = counts ? 1 : 0;
     });
@@ -44,8 +45,9 @@ KERNEL(merge_fragments, MergeJob) {
         UNROLL for (int i = 0; i < 9; ++i) {
             const int dx = i % 3 - 1, dy = i / 3 - 1;
             Surface neighbour;
-            UNROLL for (int field = 0; field < SURFACE_FIELDS; ++field) neighbour.of[field] =
-                vote(field, x + dx, y + dy);
+            UNROLL for (int field = 0; field < SURFACE_FIELDS; ++field) {
+                neighbour.of[field] = vote(field, x + dx, y + dy);
+            }
             sum.add(neighbour, 1, -dx, -dy);
         }
         return sum;

@@ -151,3 +151,9 @@ def test_any_small_image_gives_a_mask(backend, image, mode):
 def test_a_bad_option_is_named(options):
     with pytest.raises(InputError, match=next(iter(options))):
         binarize(letters(), backend="numpy", **options)
+
+
+def test_a_small_object_does_not_lower_the_threshold_far_from_itself(backend):
+    for seed in range(3):
+        mask = binarize(spoil(100 + X / 4 - 25 * disk(150, 12), 8, seed=seed), backend=backend)
+        assert not mask[~disk(150, 20)].any()

@@ -36,8 +36,9 @@ def _norm(masks: np.ndarray) -> np.ndarray:
     return np.maximum(masks.sum(-1) - np.vecdot(masks @ _SOLVER.T, masks @ _DESIGN), 1e-3)
 
 
-def _fit_windows(windows: np.ndarray, sigma: float, separation: float) -> np.ndarray:
+def _fit_windows(windows: np.ndarray, job: Job) -> np.ndarray:
     """The fields of each window's fragment. A window's cells lie along the last axis."""
+    sigma = float(job.noise[_C.SIGMA]) * job.sigma_scale
     centre = windows[:, len(_CELLS) // 2]
     levels = windows - centre[:, None]
     residuals = levels - _plane_of(levels)
@@ -60,9 +61,9 @@ def _fit_windows(windows: np.ndarray, sigma: float, separation: float) -> np.nda
     variance = np.maximum(rss - h * excess, 0) / (len(_CELLS) - 4)
     curve_variance = (rss - np.square(residuals @ _CURVATURES).sum(1)) / (len(_CELLS) - 10)
     step_misfit, curve_misfit = _misfit(variance, sigma), _misfit(curve_variance, sigma)
-    is_step = (h > separation * step_misfit) & (step_misfit < _C.CURVE_SHARE * curve_misfit)
+    is_step = (h > job.separation * step_misfit) & (step_misfit < _C.CURVE_SHARE * curve_misfit)
     significant = np.maximum(scores.max(1), h) > _C.SIGNIFICANCE * sigma
-    is_smaller_part = (masks.sum(1) >= _C.FEWEST_CELLS) & (masks.sum(1) <= _C.MOST_CELLS)
+    is_smaller_part = (masks.sum(1) >= job.fewest_cells) & (masks.sum(1) <= _C.MOST_CELLS)
     two_regions = significant & is_smaller_part & is_step
     return np.stack([centre + ground[:, 0], 2 * ground[:, 1], 2 * ground[:, 2], h * two_regions, variance])
 
@@ -73,12 +74,11 @@ def level_fragments(job: Job) -> np.ndarray:
 
 
 def fit_fragments(job: Job) -> None:
-    sigma = float(job.noise[_C.SIGMA]) * job.sigma_scale
     for rows in row_strips(job.rows, 4 * job.columns):
         strip = job.plane[2 * rows.start : 2 * rows.stop + _C.WINDOW - 2]
         strip = np.pad(strip, [(0, max(_C.WINDOW - side, 0)) for side in strip.shape], mode="edge")
         windows = sliding_window_view(strip, (_C.WINDOW, _C.WINDOW))[::2, ::2].reshape(-1, len(_CELLS))
-        fields = _fit_windows(windows, sigma, job.separation)
+        fields = _fit_windows(windows, job)
         level_fragments(job)[:, rows] = fields.reshape(len(fields), -1, job.columns)
 
 

@@ -77,7 +77,7 @@ def label_objects(job: Job) -> None:
         for kernel in kernels:
             levels = moved(cv2.sepFilter2D(padded, -1, kernel, kernel), _LABEL.HALO)
             s = float(job.noise[_C.SIGMA] * np.square(kernel).sum())
-            now = undecided & (h >= _LABEL.LEAST_SNR * s)
+            now = undecided & (h >= s * (_LABEL.LEAST_SNR if kernel is kernels[-1] else _LABEL.WANTED_SNR))
             labels |= now & ((levels - threshold) * h > s**2 * job.log_prior_ratio)
             undecided &= ~now
         job.labels[rows] = 255 * labels
