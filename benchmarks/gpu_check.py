@@ -1,9 +1,9 @@
-"""Everything that needs a GPU, in under eight minutes: tests, `validate`, compute-sanitizer and timings.
+"""Everything that needs a GPU: tests, `validate`, compute-sanitizer and timings.
 
     python -m benchmarks.gpu_check FOLDER [--backend cpu]
 
-It needs no network, PyAV, ziglang or platformdirs. Each step's output goes to FOLDER, with summary.md.
-`--backend cpu` rehearses it without a GPU.
+With eight cores or more it ends within eight minutes. It needs no network, PyAV, ziglang or platformdirs.
+Each step's output goes to FOLDER, with summary.md. `--backend cpu` rehearses it without a GPU.
 """
 
 import argparse
@@ -33,6 +33,7 @@ def checks(backend, folder):
     chosen = ["-m", "gpu"] if on_gpu else ["-k", "cpu or stand-in"]
     steps = {
         "info.txt": [python, "-m", "gpu_bgs", "info"],
+        "tests-behaviour.txt": [*pytest, "tests/behaviour"],  # on the best backend there is
         **{f"tests-{part}.txt": [*pytest, f"tests/{part}", *chosen] for part in ("gpu", "core", "regions")},
         "validate.txt": [
             python,
@@ -87,7 +88,7 @@ def main() -> None:
         paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
         environment = {"GPU_BGS_CACHE": cache, **os.environ, "PYTHONPATH": paths, "PYTHONUNBUFFERED": "1"}
         steps = checks(backend, folder)
-        with ThreadPoolExecutor(len(steps)) as pool:  # mostly compiling, so side by side
+        with ThreadPoolExecutor(os.cpu_count()) as pool:  # mostly compiling, so side by side
             rows = list(
                 pool.map(lambda name: run(steps[name], folder / name, CHECK_SECONDS, environment), steps)
             )

@@ -57,7 +57,7 @@ def stall(cupy):
     if cupy is fake_cupy:
         return lambda: cupy.zeros(1)
     chain = cupy.ElementwiseKernel(
-        "float32 x", "float32 y", "y = x; for (int i = 0; i < 1 << 25; ++i) y = cos(y)"
+        "float32 x", "float32 y", "y = x; for (int k = 0; k < 1 << 25; ++k) y = cos(y)"
     )
     start = cupy.zeros(1, "float32")
     chain(start).get()

@@ -89,6 +89,7 @@ def test_a_gpu_that_is_not_there_is_named(cupy):
 def test_apply_does_not_wait_for_the_gpu(cupy, expected, stall):
     with cupy.cuda.Stream(non_blocking=True) as stream:
         frames = [cupy.asarray(frame) for frame in FRAMES]
+        stall()
         masks_of(subtractor(backend="cuda"), frames)  # fills the memory pools, whose growth may wait
         stream.synchronize()
         model = subtractor(backend="cuda")
