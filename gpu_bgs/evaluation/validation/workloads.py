@@ -14,6 +14,7 @@ from gpu_bgs.backends import Backend
 from gpu_bgs.errors import InputError
 from gpu_bgs.evaluation.datasets import Sample, eight_bits
 from gpu_bgs.evaluation.synthetic import Conditions, Scene, Walker, lamp, switch
+from gpu_bgs.regions.filtering import Selection
 from gpu_bgs.video.sources import open_source
 
 # Odd, and over two blocks wide on every backend, so that there are inner, border and partial tiles.
@@ -69,8 +70,9 @@ def workloads(clip: Sequence[Sample], options: dict[str, Any]) -> list[Workload]
     def call(name: str, function: Callable[..., Any], *images: Any, **keywords: Any) -> Workload:
         def run(backend: Backend) -> Iterator[Output]:
             result = function(*images, backend=backend, **keywords)
-            parts = result if isinstance(result, tuple) else [result]
-            return (Output(part) for part in parts if isinstance(part, np.ndarray))
+            if isinstance(result, Selection):
+                result = result.image, result.chosen, *result.log_likelihoods
+            return map(Output, result if isinstance(result, tuple) else [result])
 
         return Workload(name, run)
 
