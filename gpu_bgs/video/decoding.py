@@ -11,6 +11,7 @@ from time import monotonic
 
 import av
 from av import VideoFrame
+from av.format import Flags
 
 from gpu_bgs.errors import InputError
 from gpu_bgs.video.addresses import is_live, redact
@@ -28,6 +29,8 @@ _LONGEST_DAMAGE = 250
 # Only these containers state their length; for the others FFmpeg estimates it.
 _STATED_LENGTH = ("mov", "matroska")
 _LENGTH_TOLERANCE = 0.25
+# Their size is that of the list, which a live stream has too.
+_PLAYLISTS = ("hls", "dash")
 
 
 class VideoSource(Source):
@@ -58,7 +61,8 @@ class VideoSource(Source):
         if (self._container.duration or 0) > 0:
             self.duration = (self._container.duration or 0) / av.time_base
         # A recording is often served over HTTP or RTSP too. Unlike a camera, it has a length.
-        self.is_live = is_live(source) and not (self.duration or self._container.size)
+        has_size = self._container.size and self._container.format.name not in _PLAYLISTS
+        self.is_live = is_live(source) and not (self.duration or has_size)
         self._start, self._end = (0.0, math.inf) if self.is_live else (start, end)
         self._timeline = Timeline(self.fps)
 
@@ -99,12 +103,14 @@ class VideoSource(Source):
         timeline, convert = self._timeline, Converter()
         # AVI times frames by their place in the file; the display times that FFmpeg guesses are out of order.
         by_place = self._container.format.name == "avi"
+        # An MJPEG camera sends no times. FFmpeg makes them up at 25 frames/s, whatever its rate.
+        by_arrival = self.is_live and self._container.format.flags & Flags.no_timestamps.value
         packets = self._packets()
         if self._start > 0 and not (self.is_live or by_place):
             packets = skip_to(self._start, packets, timeline)
         damaged = 0
         for picture, corrupt in self._pictures(packets):
-            stamp: float | None = picture.time
+            stamp: float | None = monotonic() if by_arrival else picture.time
             if by_place:
                 stamp = None if picture.dts is None else float(picture.dts * (self._stream.time_base or 0))
             time = timeline.place(stamp)

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Collection
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,8 @@ _DEPTHS = {
     **dict.fromkeys([".tif", ".tiff"], ("uint8", "uint16", "float32", "float64")),
 }
 IMAGE_SUFFIXES = frozenset(_DEPTHS)
+_TIFF_MARKS = (b"II", b"MM")
+_MOST_PREVIEWS = 32
 
 
 def list_files(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
@@ -52,7 +55,25 @@ def read_image(path: str | Path, *, keep_alpha: bool = False) -> NDArray[Any]:
         raise InputError(
             f"Cannot read {path}: it is damaged, or not a PNG, JPEG, TIFF, BMP, WebP or PNM image."
         )
-    return image
+    return _as_its_tags_say(image, data, path) if data.startswith(_TIFF_MARKS) else image
+
+
+def _as_its_tags_say(image: NDArray[Any], data: bytes, path: str | Path) -> NDArray[Any]:
+    """OpenCV reads only a TIFF's first page, and above 8 bits it ignores the polarity and the layout."""
+    import tifffile
+
+    try:
+        with tifffile.TiffFile(io.BytesIO(data)) as tiff:
+            first = tiff.pages.first
+            is_stack = any(not page.aspage().is_reduced for page in islice(tiff.pages, 1, _MOST_PREVIEWS))
+    except ValueError as error:
+        raise InputError(f"Cannot read {path}: it is damaged ({error}).") from None
+    if is_stack:
+        raise InputError(f"{path} holds several images. Save each as a file of its own.")
+    if image.itemsize > 1 and image.ndim == 3 and first.planarconfig == tifffile.PLANARCONFIG.SEPARATE:
+        raise InputError(f"{path} stores its colours as separate planes. Save it with interleaved pixels.")
+    is_negative = image.dtype == np.uint16 and first.photometric == tifffile.PHOTOMETRIC.MINISWHITE
+    return ~image if is_negative else image
 
 
 def write_image(path: str | Path, image: NDArray[Any]) -> None:

@@ -149,6 +149,7 @@ COLOUR_VIDEOS = {
     "interlaced.ts": lambda path: encode(path, options={"flags": "+ildct+ilme"}),
     "full-range.mkv": lambda path: encode(path, None, "ffv1", color_range=2),
     "bt709.mp4": lambda path: encode(path, colorspace=1),
+    "unknown-matrix.mp4": lambda path: encode(path, options={"x264-params": "colormatrix=YCgCo"}),
     "sound-first.mp4": lambda path: encode(path, sound="aac"),
     "telephone-sound.mov": lambda path: encode(path, sound="pcm_alaw"),
     "recorder.mpg": lambda path: encode(path, sound="mp2"),

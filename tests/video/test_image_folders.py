@@ -6,6 +6,7 @@ import zlib
 import cv2
 import numpy as np
 import pytest
+import tifffile
 
 from gpu_bgs.errors import InputError
 from gpu_bgs.video.sources import open_source
@@ -105,3 +106,31 @@ def test_an_enormous_image_is_refused_before_it_is_decoded(tmp_path, monkeypatch
     monkeypatch.delattr(cv2, "imdecode")
     with pytest.raises(InputError, match="30000 x 30000"):
         read_image(tmp_path / f"huge{suffix}")
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_a_tiff_stored_as_a_negative_comes_as_it_is_shown(tmp_path, dtype):
+    shown = np.arange(48, dtype=dtype).reshape(6, 8)
+    tifffile.imwrite(tmp_path / "film.tif", ~shown, photometric="miniswhite")
+    np.testing.assert_array_equal(read_image(tmp_path / "film.tif"), shown)
+
+
+def test_a_tiffs_preview_is_passed_over(tmp_path):
+    image = np.arange(48, dtype=np.uint16).reshape(6, 8)
+    with tifffile.TiffWriter(tmp_path / "scan.tif") as tiff:
+        tiff.write(image)
+        tiff.write(image[::2, ::2], subfiletype=1)
+    np.testing.assert_array_equal(read_image(tmp_path / "scan.tif"), image)
+
+
+@pytest.mark.parametrize(
+    ("tags", "cause"),
+    [
+        ({"photometric": "minisblack"}, "several images"),
+        ({"photometric": "rgb", "planarconfig": "separate"}, "separate planes"),
+    ],
+)
+def test_a_tiff_that_would_be_misread_is_refused(tmp_path, tags, cause):
+    tifffile.imwrite(tmp_path / "deep.tif", np.zeros((3, 6, 8), np.uint16), **tags)
+    with pytest.raises(InputError, match=cause):
+        read_image(tmp_path / "deep.tif")
