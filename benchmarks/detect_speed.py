@@ -1,6 +1,6 @@
 """Time `gpu-bgs detect`, as a whole process, beside a plain OpenCV MOG2 loop and DVR-Scan.
 
-    python benchmarks/detect_speed.py FOOTAGE.mp4 [--dvr-scan PATH/TO/dvr-scan]
+    python -m benchmarks.detect_speed FOOTAGE.mp4 [--dvr-scan PATH/TO/dvr-scan]
 
 FOOTAGE is any clip from a fixed camera. It is enlarged, given fresh sensor noise, and encoded as a camera
 would, as 1080p H.264 and as 4K HEVC. The programs then take turns, and the best of each one's runs counts.

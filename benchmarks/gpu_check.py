@@ -94,7 +94,7 @@ def main() -> None:
             )
         timings = {
             "gpu_speed.md": ["-m", "benchmarks.gpu_speed"],
-            "regions_speed.md": ["benchmarks/regions_speed.py"],
+            "regions_speed.md": ["-m", "benchmarks.regions_speed"],
         }
         for name, program in timings.items():
             command = [sys.executable, *program, "--backend", backend]

@@ -1,6 +1,6 @@
 """When the detector's `denoise=True` and `threshold="local"` pay: F-measure on clips with added impulses.
 
-    python benchmarks/regions_joined.py FOOTAGE [--method paper] [--only hall,sofa] [--rates 0 0.05]
+    python -m benchmarks.regions_joined FOOTAGE [--method paper] [--only hall,sofa] [--rates 0 0.05]
 
 FOOTAGE is a data set as `gpu-bgs evaluate` takes it. Prints a Markdown table of means over the clips.
 """

@@ -1,6 +1,6 @@
 """How well `denoise` and `binarize` do at their defaults, beside peers. Prints Markdown tables.
 
-    python benchmarks/regions_quality.py [STILLS] [--plot FILE]
+    python -m benchmarks.regions_quality [STILLS] [--plot FILE]
 
 STILLS has the folders set12 (clean photos), dibco (*_source.png and *_target.png) and weld (weld.png and
 weld_gt.png). Without it only generated pictures are used.
@@ -15,9 +15,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from regions_pictures import blobs, f_measure, letters, rmse, spoil
 
 import gpu_bgs
+from benchmarks.regions_pictures import blobs, f_measure, letters, rmse, spoil
 
 Filter = Callable[[np.ndarray], np.ndarray]
 Labelled = list[tuple[np.ndarray, np.ndarray]]

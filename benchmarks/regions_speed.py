@@ -1,6 +1,6 @@
 """Times `denoise` and `binarize` at their defaults beside peers, in one run. Prints a Markdown table.
 
-    python benchmarks/regions_speed.py [--backend cuda] [--memory]
+    python -m benchmarks.regions_speed [--backend cuda] [--memory]
 
 On `cuda` the images are already on the GPU, and the peer is CuPy's median filter. On the others the peers
 are OpenCV's non-local means and scikit-image's Sauvola threshold.
@@ -17,9 +17,9 @@ from typing import Any
 
 import cv2
 import numpy as np
-from regions_pictures import letters, spoil
 
 import gpu_bgs
+from benchmarks.regions_pictures import letters, spoil
 from gpu_bgs.backends import Backend, get_backend
 
 SIZES = {"256x256": (256, 256), "1080p": (1080, 1920), "4K": (2160, 3840)}
