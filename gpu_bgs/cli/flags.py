@@ -9,8 +9,8 @@ from typing import Annotated, Any, get_args, get_type_hints
 
 import typer
 
-from gpu_bgs.cli.zone_flags import ZONE_OPTIONS, read_zone_flag
 from gpu_bgs.options import Options
+from gpu_bgs.zone_files import ZONE_OPTIONS, read_zones
 
 BackendFlag = Annotated[
     str, typer.Option("--backend", metavar="NAME", help="auto, cuda, cuda:N, cpu or numpy.")
@@ -30,7 +30,7 @@ def with_detector_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         given = {field.name: value for field in fields if (value := arguments.pop(field.name)) is not None}
-        given |= {name: read_zone_flag(name, given[name]) for name in ZONE_OPTIONS if name in given}
+        given |= {name: read_zones(name, given[name]) for name in ZONE_OPTIONS if name in given}
         with suppress(KeyError, ValueError):
             given["threshold"] = float(given["threshold"])  # It may also be a word.
         Options.from_mapping(given)  # A bad value is reported before any file is touched.

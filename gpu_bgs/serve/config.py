@@ -18,6 +18,7 @@ from gpu_bgs.options import Options
 from gpu_bgs.serve.access import is_loopback
 from gpu_bgs.serve.camera import DEFAULT_TIMEOUT, Camera
 from gpu_bgs.video.addresses import is_live, is_url, redact
+from gpu_bgs.zone_files import ZONE_OPTIONS, read_zones
 
 _OPTIONS = [option.name for option in fields(Options)]
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -129,9 +130,8 @@ def _camera(name: str, table: _CameraTable, defaults: _DefaultsTable, folder: Pa
 
     own = table.model_extra or {}
     given = (defaults.model_extra or {}) | own
-    for key in ("zones", "exclude"):
-        if key in given:
-            given[key] = _with_full_paths(given[key], folder)
+    for key in given.keys() & ZONE_OPTIONS:
+        given[key] = _shapes(key, given[key], folder, where if key in own else "defaults")
     try:
         options = Options.from_mapping(given)
     except InputError as error:
@@ -187,10 +187,16 @@ def _path(text: str, folder: Path) -> Path:
     return folder / os.path.expanduser(text)  # noqa: PTH111 - Path's own raises for a name such as "~old".
 
 
-def _with_full_paths(shapes: Any, folder: Path) -> Any:
-    if isinstance(shapes, dict):
-        return {name: _with_full_paths(shape, folder) for name, shape in shapes.items()}
-    return _path(shapes, folder) if isinstance(shapes, str) else shapes
+def _shapes(key: str, value: Any, folder: Path, where: str) -> Any:
+    """`zones` or `exclude`, with a file of polygons read, and mask images by their full paths."""
+    if isinstance(value, str):
+        try:
+            value = read_zones(key, str(_path(value, folder)))
+        except OSError as error:
+            raise InputError(f"{where}.{key}: cannot read {error.filename}: {error.strerror}.") from None
+    if isinstance(value, dict):
+        return {name: _path(zone, folder) if isinstance(zone, str) else zone for name, zone in value.items()}
+    return value
 
 
 def _address(text: str) -> tuple[str, int]:

@@ -1,3 +1,4 @@
+import json
 import os
 from unittest import mock
 from urllib.parse import unquote, urlsplit
@@ -56,6 +57,13 @@ def test_paths_start_from_the_config_and_a_changed_mask_is_a_changed_camera(load
     assert before != load(text).cameras["a"]
 
 
+def test_the_zone_files_of_detect(load, tmp_path):
+    corner = [[0, 0], [0.5, 0], [0, 0.5]]
+    (tmp_path / "door.json").write_text(json.dumps({"zones": {"gate": corner}, "exclude": [corner]}))
+    options = load(DOOR + 'zones = "door.json"\nexclude = "door.json"').cameras["door"].options
+    assert (options.zones, options.exclude) == ({"gate": corner}, [corner])
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -73,6 +81,7 @@ def test_paths_start_from_the_config_and_a_changed_mask_is_a_changed_camera(load
             r"cameras\.door\.zones\.gate must be in fractions",
         ),
         (DOOR + "exclude = 'none.png'", r"cameras\.door\.exclude: cannot read"),
+        (DOOR + "zones = 'none.json'", r"cameras\.door\.zones: cannot read .*none\.json"),
         (DOOR + "timeout = 0", r"cameras\.door\.timeout should be greater than 0"),
         ("backend = 'gpu'\n" + DOOR, "backend should be auto, cuda"),
         ("listen = '8750'\n" + DOOR, "listen should be a host and a port"),

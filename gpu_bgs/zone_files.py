@@ -1,4 +1,4 @@
-"""The values of `--zones` and `--exclude`."""
+"""`zones` and `exclude` given as text, in a flag or in a config."""
 
 import json
 import tomllib
@@ -10,10 +10,10 @@ from gpu_bgs.errors import InputError
 ZONE_OPTIONS = ("zones", "exclude")
 
 
-def read_zone_flag(option: str, text: str) -> Any:
+def read_zones(option: str, text: str) -> Any:
     """The polygons in JSON text or in a .json or .toml file. Any other text is a mask image's path.
 
-    A file holds the option's value, or a table with `zones`, `exclude` or both, to serve both flags.
+    A file holds the option's value, or a table with `zones`, `exclude` or both, to serve both options.
     """
     inline, suffix = text.lstrip().startswith(("{", "[")), Path(text).suffix.lower()
     if suffix not in (".json", ".toml") and not (inline and text.rstrip().endswith(("}", "]"))):
