@@ -1,5 +1,6 @@
 """The thread that reads, decodes and reconnects one camera."""
 
+import math
 import random
 import threading
 import time
@@ -32,15 +33,19 @@ class Arrival:
 class LiveClock:
     """Unix time for a stream's frames. They keep the camera's spacing when the network bunches them."""
 
-    _LONGEST_DELAY = 2.0
     _CATCH_UP = 1.01  # A camera's clock may run slow.
 
     def __init__(self) -> None:
         self._time = 0.0
+        self._last_arrival = math.inf
+        self._longest_delay = 2.0
 
     def place(self, interval: float, now: float) -> float:
         expected = self._time + interval * self._CATCH_UP
-        self._time = expected if now - self._LONGEST_DELAY < expected < now else now
+        self._time = expected if now - self._longest_delay < expected < now else now
+        # HLS sends seconds of video at a time, so a pause that was seen once is allowed for from then on.
+        self._longest_delay = max(self._longest_delay, 2 * (now - self._last_arrival))
+        self._last_arrival = now
         return self._time
 
 
@@ -105,11 +110,13 @@ class Reader:
             with open_source(
                 camera.source, device=self._device, threads=1, timeout=camera.timeout / 2, fps=camera.fps
             ) as source:
-                self._state.live = source.is_live
+                # A camera that once answers with a still picture, as while it boots, has not become a file.
+                if not self._number:
+                    self._state.live = source.is_live
                 self._read(source)
         except Exception as error:
             return camera.hide_secrets(str(error) if isinstance(error, GpuBgsError) else repr(error))
-        return "The stream ended." if source.is_live else None
+        return "The stream ended." if self._state.live else None
 
     def _read(self, source: Source) -> None:
         state, clock = self._state, LiveClock()
@@ -118,13 +125,13 @@ class Reader:
             if self._stopped.is_set():
                 return
             interval, previous = frame.time - previous, frame.time
-            if count and source.is_live:
+            if count and state.live:
                 period += (interval - period) / min(count, 50)
             state.fps, state.decoder = 1 / period, source.decoder
-            self._number = self._number + 1 if source.is_live else frame.number
+            self._number = self._number + 1 if state.live else frame.number
             if frame.corrupt:
                 state.corrupt += 1
-            elif source.is_live:
+            elif state.live:
                 # A burst, as on connecting or from HLS, is let in at twice its own pace and not dropped.
                 patience = arrived + min(interval, 1) / 2 - time.monotonic()
                 arrival = Arrival(frame, self._number, clock.place(interval, time.time()), time.monotonic())

@@ -104,7 +104,7 @@ class VideoSource(Source):
         # AVI times frames by their place in the file; the display times that FFmpeg guesses are out of order.
         by_place = self._container.format.name == "avi"
         # An MJPEG camera sends no times. FFmpeg makes them up at 25 frames/s, whatever its rate.
-        by_arrival = self.is_live and self._container.format.flags & Flags.no_timestamps.value
+        by_arrival = self.is_live and Flags.no_timestamps in Flags(self._container.format.flags)
         packets = self._packets()
         if self._start > 0 and not (self.is_live or by_place):
             packets = skip_to(self._start, packets, timeline)

@@ -53,6 +53,27 @@ def test_a_camera_that_drops_is_reported_and_reconnected(serve_http, tmp_path):
     assert count_frames(tmp_path / "o.mp4") > 10
 
 
+def test_a_camera_that_answers_once_with_a_still_is_tried_again(serve_http):
+    connections = []
+
+    def camera(handler):
+        connections.append(handler.path)
+        if len(connections) != 3:
+            start_stream(handler)
+            return send_frames(handler, scene()[:5])
+        jpeg = cv2.imencode(".jpg", scene()[0])[1].tobytes()
+        handler.send_response(200)
+        handler.send_header("Content-Length", len(jpeg))
+        handler.end_headers()
+        handler.wfile.write(jpeg)
+
+    with start(f"http://{serve_http(camera)}/") as process:
+        for _ in process.stdout:
+            if len(connections) > 3:
+                process.kill()
+    assert len(connections) > 3
+
+
 def test_end_stops_a_camera_even_while_it_is_down(command, serve_http):
     answers = [True, True]
 

@@ -58,6 +58,32 @@ def test_an_mjpeg_camera(serve_http):
         assert source.is_live and next(islice(source, 5, None)).image.shape == (96, 128, 3)
 
 
+def test_an_mjpeg_cameras_frames_are_timed_as_they_come(serve_http, monkeypatch):
+    part = b"--edge\r\nContent-Type: image/jpeg\r\n\r\n%b\r\n" % cv2.imencode(".jpg", scene()[0])[1].tobytes()
+    host = serve_http(sending(part * 9, "multipart/x-mixed-replace; boundary=edge"))
+    times = []
+    monkeypatch.setattr("gpu_bgs.video.decoding.monotonic", lambda: 100 + len(times) / 2)
+    with open_source(f"http://{host}/") as source:
+        for frame in islice(source, 4):
+            times.append(frame.time)
+    assert times == [0, 0.5, 1, 1.5]
+
+
+@pytest.mark.parametrize("end", [b"", b"#EXT-X-ENDLIST\n"])
+def test_a_playlist_is_live_until_it_states_its_end(serve_http, video, end):
+    playlist = b"#EXTM3U\n#EXT-X-TARGETDURATION:10\n#EXT-X-MEDIA-SEQUENCE:0\n#EXTINF:10,\n0.ts\n" + end
+
+    def respond(handler):
+        body = playlist if handler.path.endswith("m3u8") else video("late-start.ts").read_bytes()
+        handler.send_response(200)
+        handler.send_header("Content-Length", len(body))
+        handler.end_headers()
+        handler.wfile.write(body)
+
+    with open_source(f"http://{serve_http(respond)}/a.m3u8") as source:
+        assert source.is_live == (not end) and next(iter(source)).number == 1
+
+
 def test_a_recording_at_a_url_is_not_live(serve_http, video):
     host = serve_http(sending(video("late-start.mkv").read_bytes()))
     with open_source(f"http://{host}/a.mkv") as source:
