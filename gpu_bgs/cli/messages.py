@@ -4,7 +4,7 @@ import errno
 import logging
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from gpu_bgs.video.addresses import redact
 
@@ -36,7 +36,9 @@ class MessageHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = f"{record.levelname.capitalize()}: " if record.levelno >= logging.WARNING else ""
-        say(prefix + self.format(record))
+        # A full disk or a closed terminal must not stop the work that the line is about.
+        with suppress(OSError):
+            say(prefix + self.format(record))
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from gpu_bgs.cli.messages import say
+from gpu_bgs.video.addresses import is_live
 
 
 def serve(
@@ -28,7 +29,9 @@ def serve(
 
     if check:
         for camera in load_config(config).cameras.values():
-            say(f"{camera.name}: {camera.shown}")
+            # No error, since on a cluster the file may be on the workers' nodes alone.
+            found = is_live(camera.source) or Path(camera.source).exists()
+            say(f"{camera.name}: {camera.shown}{'' if found else ' (not found on this machine)'}")
         say(f"{config} is in order.")
     elif ray is None:
         server.serve(config)

@@ -24,6 +24,7 @@ class Journal:
     def __init__(self, path: Path | None) -> None:
         self.file = EventLog(path) if path else None
         self.recent: deque[Event] = deque(maxlen=40)
+        """For the status page. Updates would crowd out all else."""
         self.listeners: list[Callable[[list[str]], None]] = []
         """Each gets the events as JSON lines."""
         self._lock = threading.Lock()
@@ -33,7 +34,7 @@ class Journal:
         with self._lock:
             if self.file:
                 self.file.append(lines)
-            self.recent.extend(events)
+            self.recent.extend(event for event in events if event["type"] != "motion_update")
             if lines:
                 for listener in self.listeners:
                     listener(lines)

@@ -1,7 +1,8 @@
-"""Noticing that a site cannot keep up with its cameras."""
+"""Noticing that a worker cannot keep up with its cameras."""
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Iterable
 
 from gpu_bgs.serve.state import CameraState
@@ -13,25 +14,34 @@ TOLERATED_SHARE = 0.05
 
 
 class DropMeter:
-    """`problem` is set while the last `WINDOW` seconds lost more than `TOLERATED_SHARE` of live frames."""
+    """`problem` is set while some worker's last `WINDOW` seconds lost over `TOLERATED_SHARE` of its frames.
+
+    Each worker is judged alone: in a large site, one that drops all its frames would vanish in the average.
+    """
 
     def __init__(self) -> None:
         self.problem: str | None = None
         self._since = time.monotonic()
         self._counts: dict[str, tuple[int, int]] = {}
 
-    def update(self, states: Iterable[CameraState]) -> None:
+    def update(self, cameras: Iterable[tuple[str, CameraState]]) -> None:
+        """`cameras` has each running camera's state, after its worker's name."""
         if time.monotonic() - self._since < WINDOW:
             return
-        before, self._since = self._counts, time.monotonic()
-        self._counts = {state.tracker.camera: (state.frames, state.dropped) for state in states if state.live}
-        frames = dropped = 0
-        for name, (frames_now, dropped_now) in self._counts.items():
-            frames_then, dropped_then = before.get(name, (0, 0))
-            frames += max(frames_now - frames_then, 0)
-            dropped += max(dropped_now - dropped_then, 0)
+        self._since = time.monotonic()
+        frames: Counter[str] = Counter()
+        dropped: Counter[str] = Counter()
+        for worker, state in cameras:
+            if state.live:
+                frames_then, dropped_then = self._counts.get(state.tracker.camera, (0, 0))
+                self._counts[state.tracker.camera] = state.frames, state.dropped
+                # A camera whose settings changed counts from 0 again.
+                frames[worker] += max(state.frames - frames_then, 0)
+                dropped[worker] += max(state.dropped - dropped_then, 0)
+        shares = {worker: count / (count + frames[worker]) for worker, count in dropped.items() if count}
+        worst = max(shares, key=shares.__getitem__, default=None)
         known, self.problem = self.problem, None
-        if dropped > TOLERATED_SHARE * (frames + dropped):
-            self.problem = f"Too little capacity: {dropped / (frames + dropped):.0%} of frames are dropped."
+        if worst is not None and shares[worst] > TOLERATED_SHARE:
+            self.problem = f"Too little capacity: worker {worst} drops {shares[worst]:.0%} of its frames."
             if not known:
                 log.warning("%s Add hardware, or set max_height or max_fps.", self.problem)

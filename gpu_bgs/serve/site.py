@@ -8,9 +8,10 @@ import statistics
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from typing import Self
 
 from gpu_bgs.serve.balance import spread
@@ -28,6 +29,8 @@ log = logging.getLogger(__name__)
 
 TICK = 0.25
 STALLED_AFTER = 10.0
+MODELS_IN_FLIGHT = 8
+"""Workers hand models over faster than a disk takes them, and all of a cluster's would not fit in memory."""
 
 
 @dataclass(eq=False)
@@ -114,7 +117,9 @@ class Site:
                     self._tend_workers()
                     self._apply_config()
                     self._place()
-                    self._drops.update(post.state for post in self.posts.values())
+                    self._drops.update(
+                        (post.runner.worker.name, post.state) for post in self.posts.values() if post.runner
+                    )
                     self.journal.emit([])  # Retries the events that a full disk held up.
                     if self._store:
                         self._save_due_models(until=time.monotonic() + 4 * TICK)
@@ -233,20 +238,14 @@ class Site:
                 post.unsaved_model, post.learned = snapshot.model, snapshot.learned
 
     def _save_due_models(self, until: float) -> None:
-        """Each worker is asked for one at a time, so that its cameras barely notice."""
-        due: dict[Runner, list[Post]] = {}
         now = time.monotonic()
-        for post in sorted(self.posts.values(), key=lambda post: post.save_at):
-            if post.runner and now >= post.save_at:
-                due.setdefault(post.runner, []).append(post)
-        for turn in itertools.zip_longest(*due.values()):
-            for post, snapshot in self._ask([post for post in turn if post], "snapshot"):
-                self._save(post, snapshot)
-            if time.monotonic() > until:
-                return
+        due = sorted((post for post in self.posts.values() if now >= post.save_at), key=attrgetter("save_at"))
+        in_time = itertools.takewhile(lambda _: time.monotonic() < until, due)
+        for post, snapshot in self._ask(in_time, "snapshot"):
+            self._save(post, snapshot)
 
-    def _ask(self, posts: list[Post], method: str) -> Iterator[tuple[Post, Snapshot]]:
-        """Ask all at once, then yield each answer. A worker that has failed gives none."""
+    def _ask(self, posts: Iterable[Post], method: str) -> Iterator[tuple[Post, Snapshot]]:
+        """Yield each camera's answer. A worker that has failed gives none."""
 
         def ask(post: Post, worker: WorkerLike) -> Snapshot:
             snapshot: Snapshot = getattr(worker, method)(post.camera.name)
@@ -254,15 +253,17 @@ class Site:
             post.state = snapshot.state
             return snapshot
 
-        calls = deque(
+        unasked = (
             (post, runner.call(partial(ask, post, runner.worker)))
             for post in posts
             if (runner := post.runner)
         )
+        calls = deque(itertools.islice(unasked, MODELS_IN_FLIGHT))
         while calls:
             post, call = calls.popleft()
             if call.exception() is None:
                 yield post, call.result()
+            calls.extend(itertools.islice(unasked, 1))
 
     def _save(self, post: Post, snapshot: Snapshot) -> bool:
         post.save_at = time.monotonic() + self.config.save_every

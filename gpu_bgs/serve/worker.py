@@ -1,6 +1,7 @@
 """The cameras of one GPU, or of one share of the CPU: the same on one machine and in a cluster."""
 
 import io
+import logging
 import threading
 import time
 from dataclasses import dataclass, field
@@ -20,6 +21,8 @@ from gpu_bgs.serve.reader import Arrival, Reader
 from gpu_bgs.serve.state import CameraState
 from gpu_bgs.subtractor import BackgroundSubtractor
 from gpu_bgs.video.overlay import draw_overlay
+
+log = logging.getLogger(__name__)
 
 PICTURE_WIDTH = 640
 
@@ -250,6 +253,7 @@ class Worker:
             return state.go_down(failure)
         if done and state.status != "down":
             state.status = "ended"
+            log.info("%s has ended, at frame %d.", feed.camera.name, state.number)
             return state.tracker.finish()
         if state.live and state.status != "down" and now - feed.heard > feed.camera.timeout:
             return state.go_down(f"No usable picture for {feed.camera.timeout:g} s.")

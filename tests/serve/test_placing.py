@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpu_bgs
+from gpu_bgs.serve import overload
 from gpu_bgs.serve.balance import WORTH_MOVING, spread
 from gpu_bgs.serve.config import load_config
 from gpu_bgs.serve.site import Site
@@ -37,6 +38,19 @@ def test_a_new_worker_takes_only_its_share():
     before = spread(loads, {}, [0, 1])
     after = spread(loads, before, [0, 1, 2])
     assert [after[name] for name in loads if after[name] != before[name]] == [2, 2]
+
+
+def test_one_worker_that_falls_behind_is_named_among_many(monkeypatch):
+    monkeypatch.setattr(overload, "WINDOW", 0)
+    config = load_config({"cameras": {str(n): {"source": "rtsp://camera.example/"} for n in range(50)}})
+    states = {name: camera.new_state() for name, camera in config.cameras.items()}
+    meter = overload.DropMeter()
+    for dropped, problem in [(100, "Too little capacity: worker 7 drops 50% of its frames."), (1, None)]:
+        for state in states.values():
+            state.frames += 100
+        states["7"].dropped += dropped
+        meter.update(states.items())
+        assert meter.problem == problem
 
 
 def test_a_camera_that_moves_in_mid_motion_gives_the_same_events(walk, tmp_path):

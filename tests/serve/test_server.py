@@ -8,13 +8,14 @@ import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
 import gpu_bgs
-from tests.serve.rig import Server, free_port
+from tests.serve.rig import Server, free_port, read_events, wait_for, write_config
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="These tests use Linux's signals and limits.")
 
@@ -86,7 +87,7 @@ def test_the_page_in_a_browser(server, tmp_path):
     command = [browser, *(f"--{flag}" for flag in flags), server.url]
     page = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
     assert "3 cameras: 2 ended, 1 down" in page
-    assert "Connection refused" in page and "motion start" in page
+    assert "Connection refused" in page and "motion start" in page and "motion update" not in page
     assert '<span class="name">../&lt;img src=x' in page and "<title>gpu-bgs status</title>" in page
     assert '<img alt="Latest picture of door" src="picture?camera=door&amp;frames=80">' in page
 
@@ -110,6 +111,27 @@ def test_a_mistake_stops_it_before_anything_is_written(walk, tmp_path):
         assert server.process.wait(60) == 1
     assert len(server.log.splitlines()) == 1 and "Did you mean 'sensitivity'?" in server.log
     assert {path.name for path in tmp_path.iterdir()} == {"site.toml", "server.log"}
+
+
+def test_check_starts_nothing_and_points_out_a_missing_file(walk, tmp_path):
+    with Server(tmp_path, {"door": walk, "typo": "wlak.mp4"}, "--check") as server:
+        assert server.process.wait(60) == 0
+    assert [line.split(":")[0] for line in server.log.splitlines() if "not found" in line] == ["typo"]
+    assert {path.name for path in tmp_path.iterdir()} == {"site.toml", "server.log"}
+
+
+def test_it_runs_on_when_its_own_log_is_on_a_full_disk(walk, tmp_path):
+    config = write_config(tmp_path / "site.toml", {"door": walk}, listen=f"127.0.0.1:{free_port()}")
+    command = [sys.executable, "-m", "gpu_bgs", "serve", config]
+    with Path("/dev/full").open("w") as full:
+        process = subprocess.Popen(command, stderr=full, env=os.environ | dict(Server.ENVIRONMENT))
+    try:
+        wait_for(lambda: process.poll() is not None or read_events(tmp_path / "events.jsonl"))
+    finally:
+        process.terminate()
+        process.wait(60)
+    assert read_events(tmp_path / "events.jsonl")[-1]["type"] == "motion_end"
+    assert (tmp_path / "state/door.npz").exists()
 
 
 def test_a_token_guards_every_route(walk, tmp_path):
