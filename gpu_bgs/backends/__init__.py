@@ -65,7 +65,7 @@ def _count_gpus() -> int:
 
         return int(cupy.cuda.runtime.getDeviceCount())
     except ImportError as error:
-        raise BackendError(f"CuPy cannot be imported ({str(error).strip()[:80]}). {_CUDA_REMEDY}.") from error
+        raise BackendError(f"A GPU needs CuPy ({str(error).strip()[:80]}). {_CUDA_REMEDY}.") from error
     except RuntimeError as error:
         raise BackendError(
             f"No GPU can be used ({error}). Check `nvidia-smi`, or pass backend='cpu'."
