@@ -143,12 +143,12 @@ def test_an_actor_that_is_cut_off_from_the_server_lets_go(cluster, add_node, tmp
 
 
 @pytest.mark.parametrize("case", ["closed", "silent", "token", "local", "auto", "ray://127.0.0.1:10001"])
-def test_a_wrong_address_is_a_clear_error(case, request, tmp_path, monkeypatch):
+def test_a_wrong_address_is_a_clear_error(case, cluster, tmp_path, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         ports = {"closed": free_port(), "silent": silent.getsockname()[1]}
         address = f"127.0.0.1:{ports[case]}" if case in ports else case
         if case == "token":
-            address = request.getfixturevalue("cluster").address
+            address = cluster.address
             monkeypatch.setenv("RAY_AUTH_TOKEN", "another")
         with Server(tmp_path, {"a": "a.mp4"}, "--ray", address) as server:
             assert server.process.wait(30) == 1
