@@ -26,29 +26,31 @@ def occupancy(threads, used):
 
 
 def rows(launches, pixels):
-    for launch in launches:
-        kernel, build = launch.kernel, nvrtc.build(launch.kernel)
-        code, blocks = nvrtc.instructions(build.cubin), math.prod(launch.grid(kernel.gpu_tile))
+    """One for each entry point, over all of its launches."""
+    for kernel in dict.fromkeys(launch.kernel for launch in launches):
+        own, build = [launch for launch in launches if launch.kernel == kernel], nvrtc.build(kernel)
+        code = nvrtc.instructions(build.cubin)
+        threads = kernel.threads * sum(math.prod(launch.grid(kernel.gpu_tile)) for launch in own)
         for entry, used in build.resources.items():
             yield {
-                "Launch": f"`{entry}`",
-                "Blocks × threads": f"{blocks} × {kernel.threads}",
+                "Kernel": f"`{entry}`",
+                "Launches": len(own),
+                "Threads a block": kernel.threads,
                 "Registers": used.registers,
                 "Shared bytes": used.shared_bytes,
                 "Occupancy": f"{occupancy(kernel.threads, used):.0%}",
-                "Instructions": len(code[entry]),
-                "a pixel": round(len(code[entry]) * blocks * kernel.threads / pixels, 1),
-                "Bytes a pixel": round(bytes_used(launch) / pixels, 2)
-                if entry == kernel.entries[0]
-                else None,
+                "Instructions a pixel": round(len(code[entry]) * threads / pixels, 1),
             }
 
 
-def report(title, launches, frame):
-    table = list(rows(launches, frame.shape[0] * frame.shape[1]))
-    totals = {column: sum(row[column] or 0.0 for row in table) for column in ("a pixel", "Bytes a pixel")}
+def report(title, launches, frame, *, with_bytes=False):
+    pixels = frame.shape[0] * frame.shape[1]
+    table = list(rows(launches, pixels))
+    totals = {column: sum(row[column] for row in table) for column in ("Launches", "Instructions a pixel")}
     print(f"## {title}\n")
-    print_table([*table, {"Launch": f"{len(table)} in all"} | totals] if len(table) > 1 else table)
+    print_table([*table, {"Kernel": "In all"} | totals] if len(table) > 1 else table)
+    if with_bytes:
+        print(f"It moves {sum(map(bytes_used, launches)) / pixels:.1f} bytes a pixel.\n")
 
 
 def launches_of(function, *arguments):
@@ -64,12 +66,12 @@ def main() -> None:
             f"`detect`, {name} {'colour' if colour else 'grey'}",
             detector_launches(empty, busy, "detect"),
             busy,
+            with_bytes=True,
         )
-    empty, busy = empty[:272], busy[:272]  # these cost the same for each pixel, and their twins are slow
     for side in (3, 5, 7):
         report(f"`change_score`, {side}×{side}", launches_of(gpu_bgs.change_score, empty, busy, side), busy)
     for function in (gpu_bgs.denoise, gpu_bgs.binarize):
-        report(f"`{function.__name__}`, 1920×272", launches_of(function, busy), busy)
+        report(f"`{function.__name__}`, 1080p grey", launches_of(function, busy), busy)
 
 
 if __name__ == "__main__":

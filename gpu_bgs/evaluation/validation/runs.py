@@ -32,7 +32,8 @@ class FreeRun:
         earlier = self.agreement.differing
         self.agreement.add(output.image, expected.image)
         differing = self.agreement.differing - earlier
-        if differing >= self._most_differing:
+        # Among equals the latest, unless it is blank and so shows nothing.
+        if differing > self._most_differing or (differing == self._most_differing and expected.image.any()):
             self._most_differing, self.worst = differing, (output.image, expected.image)
         if not differing and output.boxes is not None and expected.boxes is not None:
             self.wrong_boxes += not np.array_equal(output.boxes, expected.boxes)
