@@ -1,7 +1,7 @@
 """`gpu-bgs serve` under many RTSP cameras. Prints the rows of the table in docs/deployment.md.
 
     python -m benchmarks.serve_load                  # 32 cameras for ten minutes, then 200 streams for three
-    python -m benchmarks.serve_load 8x1920x1080@15 --seconds 120
+    python -m benchmarks.serve_load 8x1920x1080@15 --seconds 120 --max-height 360 --max-fps 5
 
 It needs Linux and `mediamtx`. The RTSP server and the cameras run on the same machine, and are not counted.
 """
@@ -20,6 +20,7 @@ import numpy as np
 from tests.serve.rig import RtspServer, Server, film
 
 STANDARD = {"32x640x360@5": 600, "200x160x120@1": 180}
+FILM_SECONDS = 20
 COLUMNS = (
     "Cameras",
     "Run",
@@ -29,7 +30,7 @@ COLUMNS = (
     "Event delay: median, 99%",
     "Cores busy",
     "Cameras per core",
-    "Memory: settled, at the end",
+    "Memory: settled, highest, at the end",
     "Memory per camera",
     "Saved model",
 )
@@ -59,11 +60,14 @@ def time_events(events, delays):
                 delays.append(time.time() - event["time"])
 
 
-def measure(case, seconds, folder, settings):
+def measure(case, seconds, folder, settings, options):
     count, width, height, fps = map(int, re.split("[x@]", case))
-    video = film(folder / "room.mp4", size=(width, height), fps=fps, seconds=20, walks=[(6, 11), (14, 18)])
+    video = film(
+        folder / "room.mp4", size=(width, height), fps=fps, seconds=FILM_SECONDS, walks=[(6, 11), (14, 18)]
+    )
     with contextlib.closing(RtspServer(folder)) as rtsp:
-        cameras = {f"camera{index}": rtsp.publish(f"camera{index}", video) for index in range(count)}
+        names = [f"camera{index}" for index in range(count)]
+        cameras = {name: {"source": rtsp.publish(name, video), **options} for name in names}
         rtsp.wait_for_cameras()
         # It starts without them, to learn what an idle server takes.
         with Server(folder, {"none": "none.mp4"}, **settings) as server:
@@ -72,19 +76,21 @@ def measure(case, seconds, folder, settings):
             threading.Thread(target=time_events, args=(server.stream(), delays), daemon=True).start()
             server.reload(cameras)
             time.sleep(min(60, seconds / 2))
-            settled = last = read(server)
-            while (left := idle.time + seconds - last.time) > 0:
+            readings = [read(server)]
+            while (left := idle.time + seconds - readings[-1].time) > 0:
                 time.sleep(min(left, 15))  # As often as Prometheus usually asks.
-                last = read(server)
+                readings.append(read(server))
             dropped = total(server, "gpu_bgs_dropped_frames_total")
             reconnects = total(server, "gpu_bgs_reconnects_total")
             server.stop()
 
+    settled, last, highest = readings[0], readings[-1], max(reading.megabytes for reading in readings)
     cores = (last.cpu - settled.cpu) / (last.time - settled.time)
     kept_up_with = (last.frames - settled.frames) / (last.time - settled.time) / fps
     median, worst = np.percentile(delays or [np.nan], [50, 99]) * 1000
+    kilobits = video.stat().st_size * 8 / FILM_SECONDS / 1e3
     return (
-        f"{count} at {width}×{height}, {fps} frames/s",
+        f"{count} at {width}×{height}, {fps} frames/s, {kilobits:,.0f} kbit/s",
         f"{seconds} s",
         f"{last.frames:,.0f}",
         f"{dropped:,.0f}",
@@ -92,7 +98,7 @@ def measure(case, seconds, folder, settings):
         f"{median:.0f} ms, {worst:.0f} ms ({len(delays):,} events)",
         f"{cores:.2f}",
         f"{kept_up_with / cores:.0f}",
-        f"{settled.megabytes:.0f} MB, {last.megabytes:.0f} MB",
+        f"{settled.megabytes:.0f}, {highest:.0f}, {last.megabytes:.0f} MB",
         f"{(last.megabytes - idle.megabytes) / count:.1f} MB",
         f"{(folder / 'state' / 'camera0.npz').stat().st_size / 1e6:.1f} MB",
     )
@@ -104,12 +110,15 @@ def main():
     parser.add_argument("--seconds", type=int, help="of each run")
     parser.add_argument("--backend", default="auto")
     parser.add_argument("--save-every", type=float, default=300)
+    parser.add_argument("--max-height", type=int)
+    parser.add_argument("--max-fps", type=float)
     arguments = parser.parse_args()
+    options = {name: value for name in ("max_height", "max_fps") if (value := getattr(arguments, name))}
     settings = {"backend": arguments.backend, "save_every": arguments.save_every}
     print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
     for case in arguments.cases:
         with tempfile.TemporaryDirectory() as folder:
-            row = measure(case, arguments.seconds or STANDARD.get(case, 120), Path(folder), settings)
+            row = measure(case, arguments.seconds or STANDARD.get(case, 120), Path(folder), settings, options)
         print("|", " | ".join(row), "|", flush=True)
 
 
