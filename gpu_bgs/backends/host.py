@@ -2,10 +2,10 @@
 
 import ctypes
 import os
+from array import array
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any
 
 from gpu_bgs.backends.base import Backend
 from gpu_bgs.backends.host_compiler import Compiler, find_compiler
@@ -14,6 +14,7 @@ from gpu_bgs.launch import Kernel, Plan
 
 # Waking a thread takes about as long as this many positions of a light kernel.
 _POSITIONS_PER_THREAD = 50_000
+_COUNTER_BYTES = 64
 
 
 def available_cores() -> int:
@@ -32,12 +33,8 @@ if hasattr(os, "register_at_fork"):
 @cache
 def _runner(compiler: Compiler) -> Callable[..., None]:
     run_plans = compiler.load(translation_unit("host_runner.cpp")).run_plans
-    run_plans.restype = None
+    run_plans.restype, run_plans.argtypes = None, [ctypes.c_void_p] * 3 + [ctypes.c_int] * 3
     return run_plans
-
-
-def _int64s(values: list[int]) -> Any:
-    return (ctypes.c_int64 * len(values))(*values)
 
 
 class HostBackend(Backend):
@@ -62,18 +59,23 @@ class HostBackend(Backend):
         return [ctypes.cast(library[entry], ctypes.c_void_p).value or 0 for entry in kernel.entries]
 
     def run(self, plans: Sequence[Plan]) -> None:
-        steps: list[int] = []
-        bounds = [0, 0]
-        positions = 0
+        steps, bounds, positions = array("q"), array("q", (0, 0)), 0
         for plan in plans:
             self.prepare(plan)
             for launch in plan:
-                columns, rows = launch.grid(launch.kernel.host_tile)
-                positions += launch.width * launch.height
-                for entry in self._entries[launch.kernel]:
-                    steps += entry, ctypes.addressof(launch.job.record), columns, columns * rows, 0, 0
-            bounds.append(len(steps) // 6)
-        arguments = _int64s(steps), _int64s(bounds), len(plans)
-        for _ in range(min(self.threads - 1, positions // _POSITIONS_PER_THREAD)):
-            _pool().submit(self._run_plans, *arguments)
-        self._run_plans(*arguments)  # returns when every block is done, whoever ran it
+                kernel, job, width, height = launch
+                columns, rows = launch.grid(kernel.host_tile)
+                positions += width * height
+                for entry in self._entries[kernel]:
+                    steps.extend((entry, ctypes.addressof(job.record), columns, columns * rows))
+            bounds.append(len(steps) // 4)
+        threads = min(self.threads, 1 + positions // _POSITIONS_PER_THREAD)
+        counters = array("q", bytes(_COUNTER_BYTES * bounds[-1] * (threads + 1)))
+
+        def work(thread: int) -> None:  # it keeps the tables alive for a thread that comes late
+            tables = (table.buffer_info()[0] for table in (steps, counters, bounds))
+            self._run_plans(*tables, len(plans), threads, thread)
+
+        for thread in range(1, threads):
+            _pool().submit(work, thread)
+        work(0)  # returns when every block is done, whoever ran it
