@@ -42,7 +42,7 @@ struct BoxesJob {
 static_assert(sizeof(Tally) == 4 * BOX_TALLY && sizeof(Report) == 4 * (REPORT_HEAD + 4 * MAX_BOXES), "");
 
 INLINE Components components_of(const BoxesJob& job) {
-    return {job.words, job.parents, job.width, job.height};
+    return {{job.words, job.width, job.height}, job.parents};
 }
 INLINE Report& report_of(const BoxesJob& job) { return *reinterpret_cast<Report*>(job.report); }
 INLINE Tally& tally_of(const BoxesJob& job, int root) {
@@ -52,7 +52,7 @@ INLINE Tally& tally_of(const BoxesJob& job, int root) {
 KERNEL(start_boxes, BoxesJob) {
     const Components components = components_of(job);
     each_word(components, block, PHASE(int column, int y) {
-        components.pack(column, y, job.marked, 1);
+        components.pack(column, y, job.marked);
         components.each_run(column, y, PHASE(Run run) { job.parents[run.first] = run.first; });
         if (column == 0 && y == 0) {
             Report& report = report_of(job);
@@ -66,9 +66,9 @@ KERNEL(start_boxes, BoxesJob) {
 KERNEL(join_boxes, BoxesJob) {
     const Components components = components_of(job);
     each_word(components, block, PHASE(int column, int y) {
-        components.join(column, y);
-        // Any run that nothing joined from above may be a root. Runs in one slot store the same values.
         components.each_run(column, y, PHASE(Run run) {
+            components.join(run);
+            // Any run that nothing joined from above may be a root. Runs in one slot store the same values.
             if (atomic_load(job.parents + run.first) != run.first) return;
             int* tally = reinterpret_cast<int*>(&tally_of(job, run.first));
             for (int i = 0; i < BOX_TALLY; ++i) atomic_store(tally + i, i < 2 ? job.width + job.height : 0);

@@ -58,6 +58,25 @@ INLINE void each_scalar(int width, int height, F f) {
     each<W, H>(width, height, f);
 }
 
+// As `each`, but only where wanted(x, y). The host also calls f nearby, some places twice.
+template <int W, int H, class Wanted, class F>
+INLINE void each_where(int width, int height, Wanted wanted, F f) {
+    each<W, H>(width, height, [=](int x, int y) {
+        if (wanted(x, y)) f(x, y);
+    });
+}
+
+// Whether f(x, y) holds at any position.
+template <int W, int H, class F>
+INLINE bool anywhere(int width, int height, F f) {
+    bool found = false;
+    for (u32 i = threadIdx.x; i < W * H; i += THREADS) {
+        const int x = i % W, y = i / W;
+        found |= x < width && y < height && f(x, y);
+    }
+    return __syncthreads_or(found);
+}
+
 // The barrier lets the next phase overwrite what every thread has just read.
 template <class T>
 INLINE T uniform(T value) {
@@ -76,6 +95,7 @@ INLINE float fast_log2(float a) { return __log2f(a); }
 INLINE float fast_exp2(float a) { return exp2f(a); }
 INLINE u32 bits_of(float a) { return __float_as_uint(a); }
 INLINE float float_of(u32 a) { return __uint_as_float(a); }
+INLINE void copy_bytes(void* to, const void* from, int count) { memcpy(to, from, count); }
 INLINE int count_bits(u32 a) { return __popc(a); }
 INLINE int lowest_bit(u32 a) { return __ffs(a) - 1; }
 INLINE int highest_bit(u32 a) { return 31 - __clz(a); }
@@ -116,6 +136,30 @@ INLINE void each_scalar(int width, int height, F f) {
         for (int x = 0; x < width; ++x) f(x, y);
 }
 
+// Skips whole vectors, as a GPU skips warps. A row's last vector overlaps the one before it.
+template <int W, int H, class Wanted, class F>
+INLINE void each_where(int width, int height, Wanted wanted, F f) {
+    constexpr int LANES = 16;
+    if (width < LANES) return each_scalar<W, H>(width, height, f);
+    for (int y = 0; y < height; ++y) {
+        for (int next = 0; next < width; next += LANES) {
+            const int first = next < width - LANES ? next : width - LANES, end = first + LANES;
+            int found = 0;
+            VECTORIZE for (int x = first; x < end; ++x) found |= wanted(x, y);
+            if (!found) continue;
+            VECTORIZE for (int x = first; x < end; ++x) f(x, y);
+        }
+    }
+}
+
+template <int W, int H, class F>
+INLINE bool anywhere(int width, int height, F f) {
+    int found = 0;
+    for (int y = 0; y < height && !found; ++y)
+        for (int x = 0; x < width; ++x) found |= f(x, y);
+    return found;
+}
+
 template <class T>
 INLINE T uniform(T value) {
     return value;
@@ -129,6 +173,7 @@ INLINE float nearest(float a) { return __builtin_rintf(a); }
 INLINE float fast_divide(float a, float b) { return a / b; }
 INLINE u32 bits_of(float a) { return __builtin_bit_cast(u32, a); }
 INLINE float float_of(u32 a) { return __builtin_bit_cast(float, a); }
+INLINE void copy_bytes(void* to, const void* from, int count) { __builtin_memcpy(to, from, count); }
 INLINE int count_bits(u32 a) { return __builtin_popcount(a); }
 INLINE int lowest_bit(u32 a) { return __builtin_ctz(a); }
 INLINE int highest_bit(u32 a) { return 31 - __builtin_clz(a); }

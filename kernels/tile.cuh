@@ -33,9 +33,9 @@ struct Area {
 // Reflects without repeating the edge. An image no larger than the halo needs several reflections.
 template <int HALO>
 INLINE int mirror(int i, int size) {
-    const auto fold = PHASE(int j) { return lesser(greater(j, -j), 2 * size - 2 - greater(j, -j)); };
-    if (size > HALO) return fold(i);
-    return fold(greater(i, -i) % greater(2 * size - 2, 1));
+    // No branch, or the host leaves this in each row's loop and gathers its loads.
+    UNROLL for (int fold = 0; fold < HALO; ++fold) i = lesser(greater(i, -i), 2 * size - 2 - greater(i, -i));
+    return greater(i, 0);
 }
 
 // Calls f(x, y) on the area and on HALO positions around it.
@@ -43,6 +43,15 @@ template <int HALO = 0, class F>
 INLINE void each_in(Area area, F f) {
     each<TILE_W + 2 * HALO, TILE_H + 2 * HALO>(area.width + 2 * HALO, area.height + 2 * HALO,
                                                PHASE(int x, int y) { f(x - HALO, y - HALO); });
+}
+
+// Likewise, as `each_where`.
+template <int HALO, class Wanted, class F>
+INLINE void each_in_where(Area area, Wanted wanted, F f) {
+    each_where<TILE_W + 2 * HALO, TILE_H + 2 * HALO>(
+        area.width + 2 * HALO, area.height + 2 * HALO,
+        PHASE(int x, int y) { return wanted(x - HALO, y - HALO); },
+        PHASE(int x, int y) { f(x - HALO, y - HALO); });
 }
 
 // Calls f(x, y, index) likewise, with the index in the mirrored image: the phase that fills tiles.

@@ -31,6 +31,7 @@ extern "C" void __tsan_volatile_write4(void*) {}
 #define fabsf __builtin_fabsf
 #define floorf __builtin_floorf
 #define sqrtf __builtin_sqrtf
+#define memcpy __builtin_memcpy
 #define rintf __builtin_rintf
 #define exp2f __builtin_exp2f
 #define rsqrtf(a) (1 / sqrtf(a))
@@ -49,6 +50,17 @@ inline int update(int* to, F f) {
     while (!__atomic_compare_exchange_n(to, &old, f(old), true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
     }
     return old;
+}
+
+inline int __syncthreads_or(int found) {
+    static unsigned round_found;
+    if (threadIdx.x == 0) round_found = 0;
+    __syncthreads();
+    __atomic_fetch_or(&round_found, found, __ATOMIC_RELAXED);
+    __syncthreads();
+    found = round_found;
+    __syncthreads();
+    return found;
 }
 
 inline int atomicAdd(int* to, int a) { return __atomic_fetch_add(to, a, __ATOMIC_RELAXED); }
