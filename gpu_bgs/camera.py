@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpu_bgs.backends import Backend
+from gpu_bgs.detectors.adaptive import AdaptiveDetector
 from gpu_bgs.detectors.base import Detector, Step
 from gpu_bgs.detectors.grid import FrameFormat, report_length
 from gpu_bgs.detectors.paper import PaperDetector
@@ -17,7 +18,7 @@ from gpu_bgs.images import check_values, checked_image, colour_channels, fills_r
 from gpu_bgs.launch import Array, Launch
 from gpu_bgs.options import Options, checked_number
 
-_DETECTORS: dict[str, type[Detector]] = {"paper": PaperDetector}
+_DETECTORS: dict[str, type[Detector]] = {"adaptive": AdaptiveDetector, "paper": PaperDetector}
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,7 +70,7 @@ def _layout(struct: str, body: str) -> Layout:
 def constants(file: str) -> SimpleNamespace:
     """Return the literal `constexpr` numbers of a kernel file, so that the reference needs no copy."""
     found = re.findall(
-        r"^constexpr (\w+) (\w+) = (-?[\d.]+(?:e-?\d+)?)f?;", translation_unit(file), re.MULTILINE
+        r"^constexpr (\w+) (\w+) =\s+(-?[\d.]+(?:e-?\d+)?)f?;", translation_unit(file), re.MULTILINE
     )
     return SimpleNamespace(
         **{name: float(text) if kind == "float" else int(text) for kind, name, text in found}

@@ -39,7 +39,7 @@ def checked_window(window: Any) -> int:
 class Options:
     """Checked detector options. `zones` and `exclude` end as lists of points, or as boolean masks."""
 
-    method: str = _option("paper", "'adaptive', or 'paper' for the published test alone.")
+    method: str = _option("adaptive", "'adaptive', or 'paper' for the published test alone.")
     sensitivity: float = _option(0.5, "0 to 1. Higher finds fainter objects, and more false ones.")
     min_size: float | None = _option(
         None, "Smallest object, as a side in source pixels. Follows the frame size."
@@ -108,6 +108,11 @@ class Options:
                 hint = f"Did you mean {near[0]!r}?" if near else f"The options are {', '.join(known)}."
                 raise InputError(f"There is no option {name!r}. {hint}")
         return cls(**options)
+
+    @property
+    def strictness(self) -> float:
+        """The factor on a detector's limits for squared differences."""
+        return 16 ** (0.5 - self.sensitivity)
 
     def as_dict(self) -> dict[str, Any]:
         return dict(vars(self))

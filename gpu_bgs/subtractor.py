@@ -102,7 +102,7 @@ class BackgroundSubtractor:
         with self._camera.model_access():
             if not (detector := self._camera.detector):
                 return None
-            levels = np.clip(to_host(detector.background()), 0, 255)
+            levels = np.clip(detector.background(), 0, 255)
         (black, gain), dtype = detector.grid.levels, np.dtype(detector.grid.frame.dtype)
         values = levels / gain + black
         if dtype.kind == "u":

@@ -66,14 +66,10 @@ class Detector(ABC):
         """Return the launches that lead from a frame to `marked` and update the model."""
 
     @abstractmethod
-    def background(self) -> Array:
+    def background(self) -> np.ndarray:
         """Return the empty scene in grey levels, as frame height x frame width x channels."""
 
     def outputs(self, mask: Array, report: Array | None) -> list[Launch]:
         """Return the launches that write `marked` to a mask and, if one is given, a report."""
         boxes = [] if report is None else [self.grid.find_boxes(self.marked, report)]
         return [*boxes, self.grid.enlarge(self.marked, mask)]
-
-    def cells_to_pixels(self, planes: Array) -> Array:
-        scale, frame = self.grid.scale, self.grid.frame
-        return planes.transpose(1, 2, 0).repeat(scale, 0).repeat(scale, 1)[: frame.height, : frame.width]

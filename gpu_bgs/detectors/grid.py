@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,16 +36,23 @@ class Report(NamedTuple):
     zones: tuple[str, ...]
 
 
+class Reading(NamedTuple):
+    """The compile-time parameters of a kernel that reads frames."""
+
+    scale: int
+    channels: int
+    pixel: str
+    pixel_step: int
+
+    def defines(self) -> dict[str, Any]:
+        return {name.upper(): value for name, value in self._asdict().items()}
+
+
 @cache
-def _reduce_kernel(scale: int, channels: int, pixel: str, pixel_step: int) -> Kernel:
-    defines: dict[str, int | str] = {
-        "SCALE": scale,
-        "CHANNELS": channels,
-        "PIXEL": pixel,
-        "PIXEL_STEP": pixel_step,
-    }
-    gpu_tile = (32, max(1, min(8, 32 // scale)))
-    return Kernel(reference.reduce, "reduce.cu", defines, gpu_tile, (max(16, 2048 // scale), 4))
+def _reduce_kernel(reading: Reading) -> Kernel:
+    gpu_tile = (32, max(1, min(8, 32 // reading.scale)))
+    host_tile = (max(16, 2048 // reading.scale), 4)
+    return Kernel(reference.reduce, "reduce.cu", reading.defines(), gpu_tile, host_tile)
 
 
 @cache
@@ -92,9 +99,8 @@ class Grid:
         )
         self.size = {"width": self.width, "height": self.height}
         self._sizes = self.size | {"frame_width": self.frame.width, "frame_height": self.frame.height}
-        self._reduce = Job(
-            _reduce_kernel(1, 1, "u8", 1), cells=self.cells, **self._sizes, **self.levels._asdict()
-        )
+        self.frame_fields = self._sizes | self.levels._asdict()
+        self._reduce = Job(_reduce_kernel(Reading(1, 1, "u8", 1)), cells=self.cells, **self.frame_fields)
         self._enlarge = Job(_enlarge_kernel(self.scale), **self._sizes)
         self._draw_zones()
         self._reduce.watched = self.watched
@@ -128,11 +134,18 @@ class Grid:
         rows = np.pad(pixels, overhang).reshape(self.height, scale, -1).any(axis=1)
         return rows.reshape(self.height, self.width, scale).any(axis=2)
 
+    def to_pixels(self, planes: np.ndarray) -> np.ndarray:
+        """Return planes of cells as frame height x frame width x channels."""
+        pixels = planes.transpose(1, 2, 0).repeat(self.scale, 1).repeat(self.scale, 0)
+        return pixels[: self.frame.height, : self.frame.width]
+
+    def reading(self, frame: Array) -> Reading:
+        return Reading(self.scale, self.frame.channels, PIXEL_TYPES[frame.dtype], frame.shape[2])
+
     def reduce(self, frame: Array) -> Launch:
         """Fill `cells` from a frame in the backend's memory."""
         self._reduce.frame = frame
-        kernel = _reduce_kernel(self.scale, self.frame.channels, PIXEL_TYPES[frame.dtype], frame.shape[2])
-        return Launch(kernel, self._reduce, self.width, self.height)
+        return Launch(_reduce_kernel(self.reading(frame)), self._reduce, self.width, self.height)
 
     def enlarge(self, marked: Array, mask: Array) -> Launch:
         self._enlarge.marked, self._enlarge.mask = marked, mask

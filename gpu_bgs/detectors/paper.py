@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from gpu_bgs.backends import Backend
+from gpu_bgs.backends import Backend, to_host
 from gpu_bgs.change import change_kernel
 from gpu_bgs.detectors.base import Detector, Step
 from gpu_bgs.detectors.grid import FrameFormat, report_length
@@ -47,9 +47,8 @@ class PaperDetector(Detector):
         if isinstance(options.threshold, float):
             self._job.least_threshold = options.threshold
         else:
-            strictness = 16 ** (0.5 - options.sensitivity)
-            self._job.median_multiple = MEDIAN_MULTIPLE * strictness
-            self._job.least_threshold = LEAST_SCORE_PER_PIXEL * options.window**2 * strictness
+            self._job.median_multiple = MEDIAN_MULTIPLE * options.strictness
+            self._job.least_threshold = LEAST_SCORE_PER_PIXEL * options.window**2 * options.strictness
 
         self._decide = [Launch(_CHOOSE_THRESHOLD, self._job)]
         if options.threshold == "local":
@@ -84,5 +83,5 @@ class PaperDetector(Detector):
         # Finding the boxes is also what erases objects under `min_size`.
         return super().outputs(mask, self._unread_report if report is None else report)
 
-    def background(self) -> Array:
-        return self.cells_to_pixels(self.state["background"])
+    def background(self) -> np.ndarray:
+        return self.grid.to_pixels(to_host(self.state["background"]))
