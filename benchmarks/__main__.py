@@ -18,7 +18,6 @@ from gpu_bgs.backends import get_backend
 SECTIONS = {
     section.__name__: section
     for section in (
-        # First, since a child process's peak memory starts at its parent's.
         process_speed.startup,
         process_speed.commands,
         python_speed.detector,

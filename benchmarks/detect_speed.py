@@ -8,11 +8,9 @@ would, as 1080p H.264 and as 4K HEVC. The programs then take turns, and the best
 
 import argparse
 import itertools
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +26,13 @@ import sys, cv2
 capture, subtractor = cv2.VideoCapture(sys.argv[1]), cv2.createBackgroundSubtractorMOG2()
 while (frame := capture.read()[1]) is not None:
     subtractor.apply(frame)
+"""
+# A child's peak memory starts at its parent's, so the parent must be a small process.
+_MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
 """
 
 
@@ -66,12 +71,11 @@ def make_video(footage: Path, path: Path, kind: Format) -> None:
 
 def run(command: list[str]) -> tuple[float, float]:
     """Seconds from start to exit, and peak memory in MB."""
-    started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Failed: {' '.join(command)}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    done = subprocess.run([sys.executable, "-c", _MEASURE, *command], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"Failed: {' '.join(command)}\n{done.stderr}")
+    seconds, megabytes = map(float, done.stdout.split())
+    return seconds, megabytes
 
 
 def main() -> None:

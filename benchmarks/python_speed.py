@@ -1,6 +1,7 @@
 """The Python interface beside OpenCV's subtractors, on frames from the host."""
 
 import io
+import multiprocessing
 import shutil
 import statistics
 import tracemalloc
@@ -106,7 +107,7 @@ def fit(footage, backend):
     for samples in (8, 12, 16, 20):
         design, values = np.vander(np.arange(samples), 2), np.random.default_rng(0).normal(size=samples)
         call = partial(gpu_bgs.robust_fit, design, values)
-        yield {"Samples": samples} | race({"ms": lambda _, call=call: call()}, 1)
+        yield {"Samples": samples} | race({"ms": lambda _, call=call: call()}, 3)
 
 
 def peak_megabytes(call):
@@ -171,13 +172,19 @@ def _time_group(footage, backend, cameras, size):
 
 
 def endurance(footage, backend):
-    """The process's memory while one 64×48 camera runs `detect`."""
-    frames = footage.frames("relit", (64, 48), colour=False)
-    detect = on(frames, gpu_bgs.BackgroundSubtractor(backend=backend).detect)
+    """A new process's memory while one 64×48 camera runs `detect`."""
+    # In this one, memory that earlier sections freed would absorb a leak.
+    with multiprocessing.get_context("spawn").Pool(1) as process:
+        return process.apply(_endure, (footage.frames("relit", (64, 48), colour=False), backend.name))
+
+
+def _endure(frames, backend):
+    detect, rows = on(frames, gpu_bgs.BackgroundSubtractor(backend=backend).detect), []
     for number in range(1, 100_001):
         detect(number)
         if number in (1_000, 10_000, 100_000):
-            yield {"Frames": f"{number:,}", "MB": f"{psutil.Process().memory_info().rss / 1e6:.1f}"}
+            rows.append({"Frames": f"{number:,}", "MB": f"{psutil.Process().memory_info().rss / 1e6:.1f}"})
+    return rows
 
 
 def overhead(footage, backend):
