@@ -34,7 +34,7 @@ def detector(footage, backend):
     """The default detector: mean milliseconds a frame, and how many times as fast as each peer `apply` is."""
     for name, size in SIZES.items():
         count = max(5, min(FRAMES, 80_000_000 // (size[0] * size[1])))
-        rounds = max(count, 4_000_000 // (size[0] * size[1]))
+        rounds = max(count, 50_000_000 // (size[0] * size[1]))
         for colour in (True, False):
             ours = [gpu_bgs.BackgroundSubtractor(backend=backend) for _ in range(3)]
             others = peers()

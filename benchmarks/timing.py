@@ -4,6 +4,9 @@ import statistics
 import time
 from collections.abc import Callable, Iterable
 
+# Calls in a row. OpenCV's threads spin for a while after a call, which slows whoever comes next.
+TURN = 24
+
 
 def race(
     contestants: dict[str, Callable[[int], object]], rounds: int, average=statistics.median
@@ -13,11 +16,12 @@ def race(
     Each is called with the round's number.
     """
     times: dict[str, list[float]] = {name: [] for name in contestants}
-    for number in range(rounds):
+    for first in range(0, rounds, TURN):
         for name, call in contestants.items():
-            start = time.perf_counter()
-            call(number)
-            times[name].append(1000 * (time.perf_counter() - start))
+            for number in range(first, min(first + TURN, rounds)):
+                start = time.perf_counter()
+                call(number)
+                times[name].append(1000 * (time.perf_counter() - start))
     return {name: average(taken) for name, taken in times.items()}
 
 

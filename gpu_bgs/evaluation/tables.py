@@ -58,7 +58,7 @@ def print_validation(report: Mapping[str, Any]) -> None:
     """Two tables for each backend, the tolerances, and a verdict on every backend, tried or not."""
 
     def figures(row: Mapping[str, Any]) -> list[str]:
-        return [f"{row['largest_error']:.2g}", f"{row['share']:.4%}", f"{row['worst_share']:.3%}"]
+        return [f"{row['largest_error']:.3g}", f"{row['share']:.4%}", f"{row['worst_share']:.3%}"]
 
     def verdict(row: Mapping[str, Any]) -> str:
         causes = {"nans": "NaN", "wrong_boxes": "boxes"}
