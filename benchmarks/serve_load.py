@@ -86,7 +86,9 @@ def measure(case, seconds, folder, settings, options):
 
     settled, last, highest = readings[0], readings[-1], max(reading.megabytes for reading in readings)
     cores = (last.cpu - settled.cpu) / (last.time - settled.time)
-    kept_up_with = (last.frames - settled.frames) / (last.time - settled.time) / fps
+    kept_up_with = (
+        (last.frames - settled.frames) / (last.time - settled.time) / min(fps, options.get("max_fps", fps))
+    )
     median, worst = np.percentile(delays or [np.nan], [50, 99]) * 1000
     kilobits = video.stat().st_size * 8 / FILM_SECONDS / 1e3
     return (

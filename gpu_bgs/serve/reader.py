@@ -8,6 +8,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from gpu_bgs.errors import GpuBgsError
+from gpu_bgs.pacing import next_due
 from gpu_bgs.serve.camera import Camera
 from gpu_bgs.serve.state import CameraState
 from gpu_bgs.video.frames import Frame, Source
@@ -64,6 +65,8 @@ class Reader:
         """Why the last connection ended, until the next gives a frame."""
         self.done = False
         """A recording has no more to give."""
+        self.heard = time.monotonic()
+        """When the last usable frame came."""
         self._camera, self._state, self._device, self._wake, self._skip = camera, state, device, wake, skip
         self._number = state.number
         self._room = threading.Condition()
@@ -120,7 +123,8 @@ class Reader:
 
     def _read(self, source: Source) -> None:
         state, clock = self._state, LiveClock()
-        previous, arrived, period = 0.0, 0.0, 1 / source.fps
+        previous, period, due = 0.0, 1 / source.fps, -math.inf
+        passed, passed_at = 0.0, 0.0
         for count, frame in enumerate(source):
             if self._stopped.is_set():
                 return
@@ -129,16 +133,21 @@ class Reader:
                 period += (interval - period) / min(count, 50)
             state.fps, state.decoder = 1 / period, source.decoder
             self._number = self._number + 1 if state.live else frame.number
+            moment = clock.place(interval, time.time()) if state.live else frame.time
             if frame.corrupt:
                 state.corrupt += 1
-            elif state.live:
+                continue
+            self.heard = time.monotonic()
+            # Here and not in the detector, so that a skipped frame is neither converted nor queued.
+            if (then := next_due(frame.time, due, self._camera.options.max_fps)) is None:
+                continue
+            due, arrival = then, Arrival(frame, self._number, moment, self.heard)
+            if state.live:
                 # A burst, as on connecting or from HLS, is let in at twice its own pace and not dropped.
-                patience = arrived + min(interval, 1) / 2 - time.monotonic()
-                arrival = Arrival(frame, self._number, clock.place(interval, time.time()), time.monotonic())
-                self._put(arrival, LIVE_QUEUE, patience)
-                arrived = time.monotonic()
+                self._put(arrival, LIVE_QUEUE, passed_at + min(frame.time - passed, 1) / 2 - self.heard)
+                passed, passed_at = frame.time, time.monotonic()
             elif frame.number > self._skip:
-                self._put(Arrival(frame, frame.number, frame.time, time.monotonic()), RECORDING_QUEUE, None)
+                self._put(arrival, RECORDING_QUEUE, None)
 
     def _put(self, arrival: Arrival, limit: int, patience: float | None) -> None:
         """Wait for room, for `patience` seconds if that is given, and then make room."""

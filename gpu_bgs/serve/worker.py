@@ -73,7 +73,6 @@ class _Feed:
     state: CameraState
     reader: Reader
     learned: int
-    heard: float = field(default_factory=time.monotonic)
     layout: tuple[Any, ...] | None = None
     latest: Item | None = None
 
@@ -99,7 +98,7 @@ class Worker:
         A recording goes on after frame `learned`. Frames up to `state.number` were reported before, so they
         only teach the model.
         """
-        options = camera.options.as_dict()
+        options = camera.options.as_dict() | {"max_fps": None}  # The reader skips frames.
         subtractor, refusal = None, None
         if model is not None:
             try:
@@ -140,8 +139,7 @@ class Worker:
         """Analyse one frame of each camera that has one, waiting up to `wait` seconds for the first."""
         self._wake.wait(wait)
         self._wake.clear()
-        now = time.monotonic()
-        arrivals = self._take(now)
+        arrivals = self._take()
         items = {
             name: Item(name, came.time, [], came.number, device=self.name) for name, came in arrivals.items()
         }
@@ -151,7 +149,7 @@ class Worker:
         report = Report()
         for name, feed in self._feeds.items():
             state, was_finished = feed.state, feed.state.finished
-            if events := self._check_source(feed, now):
+            if events := self._check_source(feed):
                 items.setdefault(name, Item(name, state.time, [])).events.extend(events)
             item = items.get(name)
             if item and (item.events or item.detection):
@@ -194,14 +192,14 @@ class Worker:
             self._group.detect({"": frame})
         self._group.remove("")
 
-    def _take(self, now: float) -> dict[str, Arrival]:
+    def _take(self) -> dict[str, Arrival]:
         """The next frame of each camera. Recordings can wait, so they do while a live camera is behind."""
         waiting = {name: feed for name, feed in self._feeds.items() if feed.reader.queue}
         behind = any(feed.state.live and len(feed.reader.queue) > 1 for feed in waiting.values())
         arrivals = {}
         for name, feed in waiting.items():
             if (feed.state.live or not behind) and (arrival := feed.reader.take()):
-                arrivals[name], feed.heard = arrival, now
+                arrivals[name] = arrival
         if arrivals and any(feed.reader.queue for feed in waiting.values()):
             self._wake.set()
         return arrivals
@@ -238,11 +236,10 @@ class Worker:
         state.height, state.width = image.shape[:2]
         state.count_frame(time.monotonic() - arrival.arrived)
         item.events += state.come_up() + state.tracker.update(found, arrival.time, arrival.number)
-        if item.events or not found.skipped:
-            item.detection, item.decoded = found, image
-            feed.latest = item
+        item.detection, item.decoded = found, image
+        feed.latest = item
 
-    def _check_source(self, feed: _Feed, now: float) -> list[Event]:
+    def _check_source(self, feed: _Feed) -> list[Event]:
         """The events of a source that has failed, frozen or ended."""
         reader, state = feed.reader, feed.state
         done, failure = reader.done, reader.failure  # Read before the queue, which fills first.
@@ -255,6 +252,6 @@ class Worker:
             state.status = "ended"
             log.info("%s has ended, at frame %d.", feed.camera.name, state.number)
             return state.tracker.finish()
-        if state.live and state.status != "down" and now - feed.heard > feed.camera.timeout:
+        if state.live and state.status != "down" and time.monotonic() - reader.heard > feed.camera.timeout:
             return state.go_down(f"No usable picture for {feed.camera.timeout:g} s.")
         return []

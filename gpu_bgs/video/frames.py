@@ -3,8 +3,7 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -26,10 +25,15 @@ class Frame:
     corrupt: bool = False
     """The decoder patched this picture, or one that it builds on. It must not be learned."""
 
-    @cached_property
+    _image: Any = field(default=None, init=False, repr=False)
+
+    # Not a cached_property: Python 3.11's has one lock for all instances, so cameras would take turns.
+    @property
     def image(self) -> Any:
         """Grey or BGR, as the source is; uint16 if that has over 8 bits. A CuPy array if a GPU decoded it."""
-        return self.convert()
+        if self._image is None:
+            self._image = self.convert()
+        return self._image
 
     @property
     def white(self) -> float:

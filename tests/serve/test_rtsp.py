@@ -96,6 +96,15 @@ def test_a_changed_config_a_new_resolution_and_a_restart(start_rtsp, pacing, tmp
     assert (tmp_path / "events.jsonl").read_text().endswith("}\n")
 
 
+def test_frames_that_max_fps_skips_keep_a_camera_up(start_rtsp, pacing, tmp_path):
+    rtsp = start_rtsp()
+    camera = {"source": rtsp.publish("a", pacing), "max_fps": 0.2, "timeout": 4}
+    rtsp.wait_for_cameras()
+    with Server(tmp_path, {"a": camera}) as server:
+        server.wait_for(lambda: server.cameras()["a"]["frames"] >= 2)
+        assert len(server.events("a", "camera_up")) == 1 and server.cameras()["a"]["dropped"] == 0
+
+
 def test_a_slow_caller_costs_old_frames_and_not_memory(start_rtsp, tmp_path, monkeypatch):
     monkeypatch.setenv("CAMERA_PASSWORD", PASSWORD)
     rtsp = start_rtsp()

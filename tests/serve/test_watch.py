@@ -62,6 +62,16 @@ def test_frames_that_max_fps_skips_are_not_yielded(walk):
     assert [item.time for item in items][:16] == [index / 2 for index in range(16)]
 
 
+@pytest.mark.parametrize("max_fps", [3, 7.5, 10])
+def test_max_fps_picks_the_frames_that_a_lone_subtractor_does(walk, max_fps):
+    subtractor = gpu_bgs.BackgroundSubtractor(max_fps=max_fps)
+    with open_source(walk) as source:
+        found = {frame.number: subtractor.detect(frame.image, time=frame.time) for frame in source}
+    items = watch_all({"a": walk}, defaults={"max_fps": max_fps})["a"]
+    assert [item.frame for item in items] == [number for number in found if not found[number].skipped]
+    assert all(np.array_equal(item.boxes, found[item.frame].boxes) for item in items)
+
+
 def test_a_mistake_is_raised_before_the_first_batch():
     with pytest.raises(gpu_bgs.InputError, match="Did you mean 'source'"):
         gpu_bgs.watch({"cameras": {"a": {"sourc": "a.mp4"}}})
