@@ -5,11 +5,14 @@ import random
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from gpu_bgs.errors import GpuBgsError
 from gpu_bgs.pacing import next_due
 from gpu_bgs.serve.camera import Camera
+from gpu_bgs.serve.rehearsal import Rehearsal
 from gpu_bgs.serve.state import CameraState
 from gpu_bgs.video.frames import Frame, Source
 from gpu_bgs.video.sources import open_source
@@ -54,12 +57,14 @@ class Reader:
     """Fills a bounded queue. When that is full, a live source drops its oldest frame and a recording waits.
 
     Args:
-        device: The backend's name; a GPU decodes if it can.
+        rehearsal: That of the worker. If its backend is a GPU, that decodes if it can.
         wake: Set whenever there is something new to take.
         skip: A recording's frames up to this number are passed over.
     """
 
-    def __init__(self, camera: Camera, state: CameraState, device: str, wake: threading.Event, skip: int):
+    def __init__(
+        self, camera: Camera, state: CameraState, rehearsal: Rehearsal, wake: threading.Event, skip: int
+    ):
         self.queue: deque[Arrival] = deque()
         self.failure: str | None = None
         """Why the last connection ended, until the next gives a frame."""
@@ -67,7 +72,9 @@ class Reader:
         """A recording has no more to give."""
         self.heard = time.monotonic()
         """When the last usable frame came."""
-        self._camera, self._state, self._device, self._wake, self._skip = camera, state, device, wake, skip
+        self._camera, self._state, self._wake, self._skip = camera, state, wake, skip
+        self._rehearsal = rehearsal
+        self._layout: tuple[Any, ...] | None = None
         self._number = state.number
         self._room = threading.Condition()
         self._stopped = threading.Event()
@@ -106,12 +113,12 @@ class Reader:
 
     def _connect(self) -> str | None:
         """Read the source until it stops; the reason, if that is a failure."""
-        camera = self._camera
+        camera, device = self._camera, self._rehearsal.backend
         try:
             # One decoding thread: cameras run side by side already, and more threads hold frames back.
             # A frozen stream is given up after two of the source's timeouts.
             with open_source(
-                camera.source, device=self._device, threads=1, timeout=camera.timeout / 2, fps=camera.fps
+                camera.source, device=device, threads=1, timeout=camera.timeout / 2, fps=camera.fps
             ) as source:
                 # A camera that once answers with a still picture, as while it boots, has not become a file.
                 if not self._number:
@@ -151,7 +158,11 @@ class Reader:
 
     def _put(self, arrival: Arrival, limit: int, patience: float | None) -> None:
         """Wait for room, for `patience` seconds if that is given, and then make room."""
-        arrival.frame.image  # noqa: B018 - Converted here, beside the other cameras, and not by the worker.
+        image = arrival.frame.image  # Converted here, beside the other cameras, and not by the worker.
+        if self._layout != (image.shape, image.dtype):
+            self._layout = image.shape, image.dtype
+            with suppress(GpuBgsError, MemoryError):  # The worker meets the same error, and reports it.
+                self._rehearsal.run(self._camera.options, image)
         queue = self.queue
         with self._room:
             self._room.wait_for(lambda: len(queue) < limit, patience)

@@ -15,9 +15,11 @@ from gpu_bgs.camera import Detection
 from gpu_bgs.errors import GpuBgsError, InputError
 from gpu_bgs.events import Event
 from gpu_bgs.group import CameraGroup
+from gpu_bgs.options import Options
 from gpu_bgs.serve.camera import Camera
 from gpu_bgs.serve.items import Item
 from gpu_bgs.serve.reader import Arrival, Reader
+from gpu_bgs.serve.rehearsal import Rehearsal
 from gpu_bgs.serve.state import CameraState
 from gpu_bgs.subtractor import BackgroundSubtractor
 from gpu_bgs.video.overlay import draw_overlay
@@ -90,7 +92,9 @@ class Worker:
         self._feeds: dict[str, _Feed] = {}
         self._leaving: list[threading.Thread] = []
         self._wake = threading.Event()
-        self._warm_up()
+        self._rehearsal = Rehearsal(self.name, threads)
+        # The usual kernels are compiled now, before any camera's timeout runs.
+        self._rehearsal.run(Options(), np.zeros((64, 64, 3), np.uint8))
 
     def add(self, camera: Camera, state: CameraState, model: bytes | None, learned: int) -> str | None:
         """Start a camera from `model`, or with a new one; if `model` could not be used, returns why.
@@ -111,7 +115,7 @@ class Worker:
             self._group.add(camera.name, **options)
         else:
             self._group.add(camera.name, subtractor)
-        reader = Reader(camera, state, self.name, self._wake, skip=learned)
+        reader = Reader(camera, state, self._rehearsal, self._wake, skip=learned)
         self._feeds[camera.name] = _Feed(camera, state, reader, learned)
         return refusal
 
@@ -184,13 +188,6 @@ class Worker:
         deadline = time.monotonic() + 1.5
         for thread in self._leaving:
             thread.join(max(deadline - time.monotonic(), 0))
-
-    def _warm_up(self) -> None:
-        """Compile the usual kernels now, while no live frames pile up behind them."""
-        self._group.add("")
-        for frame in np.random.default_rng(0).integers(256, size=(2, 64, 64, 3), dtype=np.uint8):
-            self._group.detect({"": frame})
-        self._group.remove("")
 
     def _take(self) -> dict[str, Arrival]:
         """The next frame of each camera. Recordings can wait, so they do while a live camera is behind."""

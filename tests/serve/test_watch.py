@@ -163,6 +163,22 @@ def test_a_missing_file_and_a_camera_without_memory_harm_no_other(walk, tmp_path
     assert len(items["good"]) == 80
 
 
+def test_a_camera_whose_kernels_are_compiling_holds_up_no_other(walk, tmp_path, monkeypatch):
+    make_detector, compiled = Camera.make_detector, threading.Event()
+
+    def slow_for_wide_frames(self, frame):
+        assert frame.width <= 160 or compiled.wait(60)
+        return make_detector(self, frame)
+
+    monkeypatch.setattr(Camera, "make_detector", slow_for_wide_frames)
+    wide, order = film(tmp_path / "wide.mp4", size=(192, 108), seconds=1), []
+    for batch in gpu_bgs.watch({"cameras": {"new": {"source": wide}, "usual": {"source": walk}}}):
+        order += [item.camera for item in batch if item.frame]
+        if len(order) == 80:
+            compiled.set()
+    assert order == ["usual"] * 80 + ["new"] * 10
+
+
 def test_live_times_keep_the_spacing_of_frames_that_come_bunched():
     clock = LiveClock()
     arrivals = [100.0, 100.1, 100.5, 100.5, 100.5, 100.5, 100.6, 109.0]
