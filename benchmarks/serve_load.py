@@ -1,7 +1,7 @@
 """`gpu-bgs serve` under many RTSP cameras. Prints the rows of the table in docs/deployment.md.
 
     python -m benchmarks.serve_load                  # 32 cameras for ten minutes, then 200 streams for three
-    python -m benchmarks.serve_load 8x1920x1080@15 --seconds 120 --max-height 360 --max-fps 5
+    python -m benchmarks.serve_load 8x1920x1080@15 --seconds 120 --kbits 3000 --max-fps 5
 
 It needs Linux and `mediamtx`. The RTSP server and the cameras run on the same machine, and are not counted.
 """
@@ -60,10 +60,11 @@ def time_events(events, delays):
                 delays.append(time.time() - event["time"])
 
 
-def measure(case, seconds, folder, settings, options):
+def measure(case, seconds, folder, settings, options, kbits):
     count, width, height, fps = map(int, re.split("[x@]", case))
+    walks = [(6, 11), (14, 18)]
     video = film(
-        folder / "room.mp4", size=(width, height), fps=fps, seconds=FILM_SECONDS, walks=[(6, 11), (14, 18)]
+        folder / "room.mp4", size=(width, height), fps=fps, seconds=FILM_SECONDS, walks=walks, kbits=kbits
     )
     with contextlib.closing(RtspServer(folder)) as rtsp:
         names = [f"camera{index}" for index in range(count)]
@@ -112,6 +113,7 @@ def main():
     parser.add_argument("--seconds", type=int, help="of each run")
     parser.add_argument("--backend", default="auto")
     parser.add_argument("--save-every", type=float, default=300)
+    parser.add_argument("--kbits", type=int, help="per second of each camera; by default, constant quality")
     parser.add_argument("--max-height", type=int)
     parser.add_argument("--max-fps", type=float)
     arguments = parser.parse_args()
@@ -120,7 +122,14 @@ def main():
     print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
     for case in arguments.cases:
         with tempfile.TemporaryDirectory() as folder:
-            row = measure(case, arguments.seconds or STANDARD.get(case, 120), Path(folder), settings, options)
+            row = measure(
+                case,
+                arguments.seconds or STANDARD.get(case, 120),
+                Path(folder),
+                settings,
+                options,
+                arguments.kbits,
+            )
         print("|", " | ".join(row), "|", flush=True)
 
 

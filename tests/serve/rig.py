@@ -63,11 +63,12 @@ def get(url, headers=None):
             return error.code, error.read()
 
 
-def film(path, *, size=(160, 120), fps=10, seconds=8, walks=((3.0, 5.0),), seed=0, gop=None):
+def film(path, *, size=(160, 120), fps=10, seconds=8, walks=((3.0, 5.0),), seed=0, kbits=None):
     """H.264 as a camera makes it, of a room that someone crosses during each of `walks`."""
     walkers = [Walker([(start, 0.1, 0.9), (end, 0.9, 0.9)]) for start, end in walks]
     with av.open(path, "w") as container:
-        options = {"preset": "veryfast", "crf": "23", "bf": "0", "g": str(gop or max(fps, 2))}
+        options = {"preset": "veryfast", "bf": "0", "g": str(max(fps, 2))}
+        options |= {"b": f"{kbits}k"} if kbits else {"crf": "23"}
         stream = container.add_stream("libx264", fps, options, width=size[0], height=size[1])
         for shot in Scene(walkers, size=size, seed=seed).film(seconds, fps=fps):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(shot.frame, "bgr24")))
