@@ -53,7 +53,7 @@ def read(server):
 
 
 def time_events(events, delays):
-    """From a frame's arrival until a client has its event. `motion_end` waits for `event_gap` by design."""
+    """From a frame's decoding until a client has its event. `motion_end` waits for `event_gap` by design."""
     with contextlib.suppress(OSError):
         for event in events:
             if event["type"] in ("motion_start", "motion_update"):
