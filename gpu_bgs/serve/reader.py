@@ -60,18 +60,25 @@ class Reader:
         rehearsal: That of the worker. If its backend is a GPU, that decodes if it can.
         wake: Set whenever there is something new to take.
         skip: A recording's frames up to this number are passed over.
+        start_at: The monotonic time at which to connect.
     """
 
     def __init__(
-        self, camera: Camera, state: CameraState, rehearsal: Rehearsal, wake: threading.Event, skip: int
+        self,
+        camera: Camera,
+        state: CameraState,
+        rehearsal: Rehearsal,
+        wake: threading.Event,
+        skip: int,
+        start_at: float,
     ):
         self.queue: deque[Arrival] = deque()
         self.failure: str | None = None
         """Why the last connection ended, until the next gives a frame."""
         self.done = False
         """A recording has no more to give."""
-        self.heard = time.monotonic()
-        """When the last usable frame came."""
+        self.heard = start_at
+        """When the last usable frame came, or the first attempt to connect begins."""
         self._camera, self._state, self._wake, self._skip = camera, state, wake, skip
         self._rehearsal = rehearsal
         self._layout: tuple[Any, ...] | None = None
@@ -98,6 +105,8 @@ class Reader:
 
     def _run(self) -> None:
         backoff = FIRST_BACKOFF
+        if self._stopped.wait(self.heard - time.monotonic()):
+            return
         while True:
             began = time.monotonic()
             self.failure = self._connect()

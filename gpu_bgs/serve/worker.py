@@ -27,6 +27,8 @@ from gpu_bgs.video.overlay import draw_overlay
 log = logging.getLogger(__name__)
 
 PICTURE_WIDTH = 640
+CONNECT_SPACING = 0.05
+"""Seconds between cameras that start together. Each begins with a burst, and all at once would be dropped."""
 
 
 class Snapshot(NamedTuple):
@@ -92,6 +94,7 @@ class Worker:
         self._feeds: dict[str, _Feed] = {}
         self._leaving: list[threading.Thread] = []
         self._wake = threading.Event()
+        self._last_start = 0.0
         self._rehearsal = Rehearsal(self.name, threads)
         # The usual kernels are compiled now, before any camera's timeout runs.
         self._rehearsal.run(Options(), np.zeros((64, 64, 3), np.uint8))
@@ -115,7 +118,8 @@ class Worker:
             self._group.add(camera.name, **options)
         else:
             self._group.add(camera.name, subtractor)
-        reader = Reader(camera, state, self._rehearsal, self._wake, skip=learned)
+        self._last_start = max(time.monotonic(), self._last_start + CONNECT_SPACING * state.live)
+        reader = Reader(camera, state, self._rehearsal, self._wake, learned, self._last_start)
         self._feeds[camera.name] = _Feed(camera, state, reader, learned)
         return refusal
 
