@@ -1,4 +1,4 @@
-"""`gpu-bgs serve` under many RTSP cameras. Prints the rows of the table in docs/deployment.md.
+"""`gpu-bgs serve` under many RTSP cameras. Prints the figures of the table in docs/deployment.md.
 
     python -m benchmarks.serve_load                  # 32 cameras for ten minutes, then 200 streams for three
     python -m benchmarks.serve_load 8x1920x1080@15 --seconds 120 --kbits 3000 --max-fps 5
