@@ -17,6 +17,7 @@ from gpu_bgs.errors import CameraMemoryError, GpuBgsError, InputError
 from gpu_bgs.images import check_values, checked_image, colour_channels, fills_range, levels_of
 from gpu_bgs.launch import Array, Launch
 from gpu_bgs.options import Options, checked_number
+from gpu_bgs.pacing import next_due
 
 _DETECTORS: dict[str, type[Detector]] = {"adaptive": AdaptiveDetector, "paper": PaperDetector}
 
@@ -124,13 +125,12 @@ class Camera:
             time = 0.0 if before.time is None else before.time + period
         learned = 0 if restart else before.learned
         went_on = before.time is not None and time >= before.time and not restart
-        interval = 1 / self.options.max_fps if self.options.max_fps else 0.0
-        if went_on and time < before.due - interval / 20:  # timestamps are rounded
+        due = next_due(time, before.due if went_on else -np.inf, self.options.max_fps)
+        if due is None:
             return None, replace(before, time=time)
         step = Step(
             learned, time - before.looked_at if went_on else period, request.rate if learned else None
         )
-        due = (before.due if went_on and time < before.due + interval else time) + interval
         return step, Progress(learned + (step.rate != 0), time, time, due)
 
     def _held_cells(self, hold: Any, detector: Detector) -> Array:
