@@ -13,7 +13,7 @@ from gpu_bgs.detectors.grid import WORD_TILES, FrameFormat
 from gpu_bgs.detectors.picture import Picture
 from gpu_bgs.launch import Array, Job, Kernel, Launch
 from gpu_bgs.options import Options
-from gpu_bgs.reference.adaptive import blobs, candidates, learning, light
+from gpu_bgs.reference.adaptive import blobs, candidates, learning, light, masks
 from gpu_bgs.reference.adaptive.shared import C
 
 # The constants suit pictures of about this many cells a side. Few scales mean few compiled kernels.
@@ -32,13 +32,13 @@ _SHAPES: dict[Callable[..., None], dict[str, Any]] = {
     candidates.gauge_misfit: _NODES,
     # Small blocks, since one without a changed cell is skipped.
     candidates.classify: {"gpu_tile": (32, 16), "host_tile": (128, 16)},
-    blobs.tidy: {"gpu_tile": (4, 54), "host_tile": (8, 64)},
+    masks.tidy: {"gpu_tile": (4, 54), "host_tile": (8, 64)},
     blobs.judge_blobs: {
         **WORD_TILES,
         "passes": ("start_blobs", "join_blobs", "measure_blobs", "rule_blobs"),
         "scratch": ("parents", "tallies"),
     },
-    blobs.guard: {"gpu_tile": (4, 20), "host_tile": (8, 64)},
+    masks.guard: {"gpu_tile": (4, 20), "host_tile": (8, 64)},
     learning.learn: _ROWS,
 }
 
@@ -78,9 +78,9 @@ class AdaptiveDetector(Detector):
             over(candidates.compare),
             over(candidates.gauge_misfit, 1, 1),
             over(candidates.classify),
-            over(blobs.tidy, grid.words_in_row),
+            over(masks.tidy, grid.words_in_row),
             over(blobs.judge_blobs, grid.words_in_row),
-            over(blobs.guard, grid.words_in_row),
+            over(masks.guard, grid.words_in_row),
             over(learning.learn),
         ]
 
@@ -93,7 +93,7 @@ class AdaptiveDetector(Detector):
             "background": zeros((channels, *cells), np.float32),
             "noise": zeros((kinds, *cells), np.uint16),
             "age": zeros(cells, np.uint16),
-            "recent": zeros(cells, np.uint8),
+            "recent": zeros((channels, *cells), np.uint8),
             "history": zeros(cells, np.uint8),
             "marked": zeros(cells, np.uint8),
             "field": zeros((channels, *nodes), np.float32),
@@ -108,7 +108,6 @@ class AdaptiveDetector(Detector):
             "row_light": zeros(grid.height, np.float32),
             "expected": zeros((channels, *cells), np.float32),
             "gains": zeros(cells, np.float32),
-            "slopes": zeros(cells, np.float32),
             "squares": zeros((kinds, *cells), np.float32),
             "limits": zeros((kinds, *cells), np.float32),
             "evidence": zeros((C.EVIDENCE_PLANES, *words), np.uint32),
@@ -128,8 +127,8 @@ class AdaptiveDetector(Detector):
         job = self._job
         job.learned, job.seconds, job.hold = min(step.learned, 2**30), step.seconds, step.hold
         job.rate = -1.0 if step.rate is None else step.rate
-        # A gap in the video ages nothing by much: what happened in it was not seen.
-        job.ticks = C.ABSORB_TICKS * min(step.seconds / self.options.absorb_after, 0.1) * (step.rate != 0)
+        # No gap in the video absorbs an object by itself: what happened in it was not seen.
+        job.ticks = C.ABSORB_TICKS * min(step.seconds / self.options.absorb_after, 0.5) * (step.rate != 0)
         ingest = self.ingest(frame)
         stages = ingest + (self._advance if step.learned else self._start)
         if self._picture and step.rate != 0:

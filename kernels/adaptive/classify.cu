@@ -82,11 +82,15 @@ KERNEL(classify, AdaptiveJob) {
         const bool textured = square(lesser(gain, 1.0f)) * texture > KEPT_TEXTURE * limit;
         const bool kept = missing < KEPT_MATCH * square(gain) * texture;
 
-        const float step = greater(magnitude(frame - BLACK - job.recent[index]) - light_moved * frame, 0.0f);
-        const bool moved = !shock & (square(step) > MOVED_STEP * limit + MOVED_RELATIVE * squared);
+        float steps = 0;
+        UNROLL for (int c = 0; c < CHANNELS; ++c) {
+            const int at = c * plane_size(job) + index;
+            steps += square(greater(magnitude(job.cells[at] - job.recent[at]) - light_moved * frame, 0.0f));
+        }
+        const bool moved = steps * (1.0f / CHANNELS) > MOVED_STEP * limit + MOVED_RELATIVE * squared;
         const int evidence = flag(SOLID, !light) | flag(SHADE, light) | flag(FAR, distance > FAR_LIMITS) |
                              flag(FAILS, scores(x, y) > FAIL_SCORE * limit) |
-                             flag(KNOWN, job.history[index] & known_by) | flag(MOVED, moved) |
+                             flag(KNOWN, job.history[index] & known_by) | flag(MOVED, moved & !shock) |
                              flag(KEPT, textured & kept) | flag(LOST, textured & !kept);
         found(x, y) = changed ? evidence : 0;
     });

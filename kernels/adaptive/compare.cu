@@ -14,7 +14,6 @@ KERNEL(compare, AdaptiveJob) {
     TILE(green, float, TILE_W, TILE_H, 1);
     const Area area(block, job.width, job.height);
     const int plane = plane_size(job);
-    const float slack = EDGE_SLACK + SHAKE_SLACK * job.scene[SHAKE];
     each_mirrored<1>(area, PHASE(int x, int y, int index) {
         const float frame = grey_at(job, job.cells, index), model = grey_at(job, job.expected, index);
         const float watched = job.watched[index];
@@ -35,11 +34,10 @@ KERNEL(compare, AdaptiveJob) {
         const float noise = unpack_variance(job.noise[index]) * gain;
         const float slope =
             square(levels(x + 1, y) - levels(x - 1, y)) + square(levels(x, y + 1) - levels(x, y - 1));
-        const float smoothing = fast_divide(noise, noise + SMOOTH_NOISE);
-        job.slopes[index] = slope;
+        const float smoothing = fast_divide(square(noise), square(noise) + square(SMOOTH_NOISE));
         job.squares[index] = square(luma(x, y) + smoothing * (smoothed(luma, x, y) - luma(x, y)));
         job.limits[index] =
-            job.strictness * (LUMA_K * noise + slack * slope + square(LUMA_FLOOR + LUMA_SLOPE * level));
+            job.strictness * (LUMA_K * noise + EDGE_SLACK * slope + square(LUMA_FLOOR + LUMA_SLOPE * level));
         if constexpr (CHANNELS > 1) {
             const float chroma_noise = unpack_variance(job.noise[plane + index]) * gain;
             job.squares[plane + index] = square(smoothed(warmth, x, y)) + square(smoothed(green, x, y));

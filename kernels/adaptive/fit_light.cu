@@ -186,21 +186,27 @@ INLINE void fit_rows(const AdaptiveJob job, Light light, Workspace work, float s
 
 // Follows the fitted light's brightness, to tell when it changes.
 INLINE void watch_brightness(const AdaptiveJob job, Light light, Workspace work) {
-    light.sum_samples<1>(work.sums, PHASE(Sample s, float* v) { v[0] += s.level + s.stops - s.residual; });
+    enum { SINCE_LAST, SINCE_USUAL, WATCHED, COUNT };
+    light.sum_samples<2>(work.sums, PHASE(Sample s, float* v) {
+        const float watched = s.noise >= 0;
+        v[0] += watched * (s.level + s.stops - s.residual), v[1] += watched;
+    });
     each_node(
         PHASE(int x, int y) {
         float* stored = job.brightness + y * NODES_X + x;
-        const float now = work.sums(0, x, y) * (1.0f / (SUB * SUB));
+        const float now = fast_divide(work.sums(0, x, y), work.sums(1, x, y) + TINY);
         const float last = job.learned > 1 ? stored[0] : now, usual = job.learned > 1 ? stored[NODES] : now;
-        work.terms(0, x, y) = magnitude(now - last), work.terms(1, x, y) = magnitude(now - usual);
+        const float watched = work.terms(WATCHED, x, y) = work.sums(1, x, y);
+        work.terms(SINCE_LAST, x, y) = watched * magnitude(now - last);
+        work.terms(SINCE_USUAL, x, y) = watched * magnitude(now - usual);
         stored[0] = now, stored[NODES] = usual + share_in(job.seconds, LIGHT_SECONDS) * (now - usual);
     });
-    float moved[2];
-    sum_nodes(work.terms, moved);
+    float sums[COUNT];
+    sum_nodes(work.terms, sums);
     once(
         PHASE() {
-        job.scene[LIGHT_MOVED] = moved[0] / NODES;
-        *job.light_changed = moved[1] / NODES > LIGHT_STEP;
+        job.scene[LIGHT_MOVED] = sums[SINCE_LAST] / (sums[WATCHED] + TINY);
+        *job.light_changed = sums[SINCE_USUAL] > LIGHT_STEP * sums[WATCHED];
     });
 }
 

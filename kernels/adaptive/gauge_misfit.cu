@@ -2,30 +2,42 @@
 // predicts. One block owns one camera, and one thread one node.
 #include "adaptive/nodes.cuh"
 
+constexpr float UNWATCHED_NOISE = 1e6f;  // more than any; infinity is not safe to divide by
+
+struct Misfit {
+    float level, samples;
+};
+
+// The mean distance of a node's samples, squared. Limits get more room for the sensor's noise, which is the
+// least in the node: a night's noise alone must not look like a misfit.
+INLINE Misfit misfit_of(const AdaptiveJob& job, int x, int y) {
+    const auto cell = PHASE(int i) { return sample_cell(job, x * SUB + i % SUB, y * SUB + i / SUB); };
+    float noise = UNWATCHED_NOISE, samples = 0, distances = 0;
+    for (int i = 0; i < SUB * SUB; ++i) {
+        const float own = unpack_variance(job.noise[cell(i)]) * job.gains[cell(i)];
+        noise = job.watched[cell(i)] ? lesser(noise, own) : noise;
+    }
+    for (int i = 0; i < SUB * SUB; ++i) {
+        const float weight =
+            job.watched[cell(i)] * (job.history[cell(i)] & flag(GUARDED) ? MISFIT_OBJECT : 1.0f);
+        samples += weight,
+            distances +=
+            weight * square_root(distance_at(job, cell(i), MISFIT_NOISE * job.strictness * noise));
+    }
+    return {square(fast_divide(distances, samples + TINY)), samples};
+}
+
 KERNEL(gauge_misfit, AdaptiveJob) {
-    enum { MISFITS, MISFIT_WEIGHTS, SHAKES, SHAKE_WEIGHTS, PLANES };
-    NODE_PLANES(nodes, PLANES);
+    TILE(levels, float, NODES_X, NODES_Y);
+    TILE(weights, float, NODES_X, NODES_Y);
     const bool upset = job.scene[UPSET] != 0;
     each_scalar<NODES_X, NODES_Y>(
         PHASE(int x, int y) {
-        float count = 0, distances = 0, edges = 0, shifts = 0;
-        for (int i = 0; i < SUB * SUB; ++i) {
-            const int index = sample_cell(job, x * SUB + i % SUB, y * SUB + i / SUB);
-            const float weight =
-                job.watched[index] * (job.history[index] & flag(GUARDED) ? MISFIT_OBJECT : 1.0f);
-            count += weight, distances += weight * square_root(distance_at(job, index));
-            const float slope = job.slopes[index], edge = slope > SHAKE_SLOPE ? weight : 0.0f;
-            edges += edge, shifts += edge * lesser(fast_divide(job.squares[index], slope + 1), 1.0f);
-        }
-        nodes(MISFITS, x, y) = square(fast_divide(distances, count + TINY));
-        nodes(MISFIT_WEIGHTS, x, y) = count * (upset ? 1.0f : job.trust[y * NODES_X + x]);
-        nodes(SHAKES, x, y) = fast_divide(shifts, edges + TINY);
-        nodes(SHAKE_WEIGHTS, x, y) = edges;
+        const Misfit node = misfit_of(job, x, y);
+        levels(x, y) = node.level;
+        weights(x, y) = node.samples * (upset ? 1.0f : job.trust[y * NODES_X + x]);
     });
-    const auto plane = PHASE(int k) { return PHASE(int x, int y) { return nodes(k, x, y); }; };
-    const float level =
-        node_quantile(plane(MISFITS), plane(MISFIT_WEIGHTS), MISFIT_QUANTILE) * job.strictness;
-    const float shake = node_quantile(plane(SHAKES), plane(SHAKE_WEIGHTS), SHAKE_QUANTILE);
+    const float level = job.strictness * node_quantile(levels, weights, MISFIT_QUANTILE);
     once(
         PHASE() {
         float* scene = job.scene;
@@ -40,7 +52,6 @@ KERNEL(gauge_misfit, AdaptiveJob) {
         scene[UNSETTLED] = disturbed ? UNSETTLED_SECONDS : greater(scene[UNSETTLED] - job.seconds, 0.0f);
         scene[USUAL_MOVE] +=
             share_in(job.seconds, FLICKER_SECONDS) * (lesser(moved, FLICKER_MOST + 2 * usual) - usual);
-        scene[SHAKE] += share_in(job.seconds, SHAKE_SECONDS) * (shake - scene[SHAKE]);
         const float ticks = scene[TICK_CARRY] + job.ticks;
         scene[TICKS] = int(ticks), scene[TICK_CARRY] = ticks - int(ticks);
     });

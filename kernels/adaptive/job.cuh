@@ -20,10 +20,9 @@ constexpr int USUAL_MOVE = 6;   // the same, on average: flicker
 constexpr int MISFIT = 7;       // 1 if the prediction fits as well as usual, else the factor on all limits
 constexpr int SHOCK = 8;        // the light changed in this frame, so differences from the last are no motion
 constexpr int UNSETTLED = 9;    // seconds for which only what moves, or was an object before, is an object
-constexpr int SHAKE = 10;       // the camera's squared displacement, in units of two cells
-constexpr int TICKS = 11;       // whole ticks that this frame adds to an age
-constexpr int TICK_CARRY = 12;
-constexpr int SCENE_SIZE = 13;
+constexpr int TICKS = 10;       // whole ticks that this frame adds to an age
+constexpr int TICK_CARRY = 11;
+constexpr int SCENE_SIZE = 12;
 constexpr int ABSORB_TICKS = 30000;  // the `age` that stands for `absorb_after`
 
 // Planes of `evidence`, which is only about changed cells. The first two are planes of `classes` too.
@@ -60,7 +59,7 @@ struct AdaptiveJob {
     float* background;  // CHANNELS planes of log levels, in the light of the last seconds
     u16* noise;         // KINDS planes of packed variances, in that light
     u16* age;           // ticks under an object
-    u8* recent;         // the grey level of the last frames
+    u8* recent;         // CHANNELS planes: the levels of the last frames
     u8* history;
     u8* marked;         // 0 or 1
     float* field;       // CHANNELS x NODES: stops from the background's light to the frame's
@@ -75,7 +74,6 @@ struct AdaptiveJob {
     float* row_light;   // height: stops more for each row
     float* expected;    // CHANNELS planes: the background in the frame's light
     float* gains;       // what that light does to a variance
-    float* slopes;      // the squared gradient of `expected`
     float* squares;     // KINDS planes: the squared difference from `expected`
     float* limits;      // KINDS planes: how large that may be
     u32* evidence;      // bit planes
@@ -148,12 +146,12 @@ INLINE Between between(int cell, int cells, int knots) {
     return {before, place - before};
 }
 
-// A cell's squared distance from the prediction, in limits.
-INLINE float distance_at(const AdaptiveJob& job, int index) {
+// A cell's squared distance from the prediction, in limits that are wider by `room`.
+INLINE float distance_at(const AdaptiveJob& job, int index, float room = 0) {
     float distance = 0;
     UNROLL for (int kind = 0; kind < KINDS; ++kind) {
-        distance += fast_divide(job.squares[kind * plane_size(job) + index],
-                                job.limits[kind * plane_size(job) + index]);
+        const int at = kind * plane_size(job) + index;
+        distance += fast_divide(job.squares[at], job.limits[at] + room);
     }
     return distance;
 }

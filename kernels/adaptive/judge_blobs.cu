@@ -81,8 +81,8 @@ INLINE void count_evidence(const AdaptiveJob& job, int kind, Run run, Tally& tal
         const auto beside = PHASE(int other) {
             return cells & bits(job, job.classes, other).shifted(column, run.y, dx, dy);
         };
-        const u32 open = kind == SOLID ? beside(GAP) | beside(SHADE) : beside(GAP);
-        outline |= open, by_solid |= kind == SOLID ? 0 : beside(SOLID);
+        const u32 open = beside(GAP);
+        outline |= open | (kind == SOLID ? beside(SHADE) : 0), by_solid |= kind == SOLID ? 0 : beside(SOLID);
         for (u32 rest = open; rest; rest &= rest - 1) {
             const Face face = look_across(job, kind, 32 * column + lowest_bit(rest), run.y, dx, dy);
             faces += 1, sharp += face.sharp, ghost += face.ghost;
@@ -115,7 +115,9 @@ KERNEL(measure_blobs, AdaptiveJob) {
             Tally& tally = tally_of(job, kind, root);
             atomic_add(&tally.area, run.length);
             if (kind != GAP) count_evidence(job, kind, run, tally);
-            for (int i = 0; i < 2 * kind; ++i) {  // each end of the run, and each class before its own
+            UNROLL for (int i = 0; i < 4;
+                        ++i) {  // each end of the run, and each other class of changed cells
+                if (i / 2 == kind) continue;
                 const int x = i % 2 ? run.x + run.length : run.x - 1;
                 const Components hosts = blobs_of(job, i / 2);
                 if (hosts.cell(x, y))
@@ -130,7 +132,10 @@ INLINE int ruling_of(const AdaptiveJob& job, int kind, const Tally& blob) {
     if (!blob.host || own == GHOST) return own;
     const int host_kind = blob.host & SOLID_HOST ? SOLID : SHADE;
     const Tally& host = tally_of(job, host_kind, LAST_ROOT - (blob.host & ~SOLID_HOST));
-    return belongs_to(kind, blob, host) ? verdict_of(job, host_kind, host) : own;
+    if (!belongs_to(kind, blob, host)) return own;
+    const int hosts = verdict_of(job, host_kind, host);
+    const bool stands_alone = kind == SOLID || own & flag(OBJECT);  // then a host can only make it an object
+    return stands_alone && !(hosts & flag(OBJECT)) ? own : hosts;
 }
 
 KERNEL(rule_blobs, AdaptiveJob) {

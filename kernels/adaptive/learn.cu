@@ -27,7 +27,8 @@ KERNEL(learn, AdaptiveJob) {
         const bool guarded = is(GUARDED) | is(WAIT), safe = (is(GUARDED) & is(NEAR_PROVEN)) | is(WAIT);
 
         // Age falls faster than it rises, so a busy road is never absorbed.
-        const int older = lesser(old_age + ticks, held ? ABSORB_TICKS : 2 * ABSORB_TICKS);
+        const int stayed = history & flag(GUARDED) ? ticks : 0;
+        const int older = lesser(old_age + stayed, held ? ABSORB_TICKS : 2 * ABSORB_TICKS);
         const int age = blind ? old_age : guarded ? older : greater(old_age - AGE_FALL * ticks, 0);
         const bool absorbed = guarded & (age > ABSORB_TICKS);
         const bool proven = is(GUARDED) & (((verdict | history) & flag(PROVEN)) != 0);
@@ -43,17 +44,20 @@ KERNEL(learn, AdaptiveJob) {
                                : guarded ? UNPROVEN_RATE * usual_rate
                                          : open_rate;
         const float rate = held | blind ? 0.0f : job.rate >= 0 ? job.rate : own_rate;
+        float stirred = 0;
         UNROLL for (int c = 0; c < CHANNELS; ++c) {
             const int at = c * plane_size(job) + index;
             const float expected = job.expected[at], step = rate * (job.cells[at] - expected);
             job.background[at] +=
                 STOPS_PER_RATIO * fast_divide(step, expected + BLACK + step / 2);  // about log2
+            const float recent = job.recent[at], change = job.cells[at] - recent;
+            job.recent[at] = u8(int(recent + follow * change + ROUND_UP));
+            stirred += change * (1.0f / CHANNELS);
         }
 
         // Under an object, only the part of the difference that changes from frame to frame is noise.
-        const float recent = job.recent[index], step = frame - recent;
         const float restless =
-            guarded ? lesser(fast_divide(square(step), job.squares[index] + 0.01f), 1.0f) : 1.0f;
+            guarded ? lesser(fast_divide(square(stirred), job.squares[index] + 0.01f), 1.0f) : 1.0f;
         const float share = held | blind ? 0.0f : guarded ? under_rate : shaded * noise_rate;
         const float to_model = fast_divide(1.0f, job.gains[index]);
         UNROLL for (int kind = 0; kind < KINDS; ++kind) {
@@ -62,6 +66,5 @@ KERNEL(learn, AdaptiveJob) {
             const float seen = lesser(restless * job.squares[at], noise_clip * job.limits[at]) * to_model;
             job.noise[at] = pack_variance(noise + share * (seen - noise));
         }
-        job.recent[index] = u8(int(recent + follow * step + ROUND_UP));
     });
 }

@@ -4,7 +4,8 @@
 constexpr int CLOSING = 2;  // the radius
 constexpr int HALO = 1 + 2 * CLOSING;
 
-// A cell is set by five of the nine around it. A `strong` one needs only three, so thin limbs survive.
+// A cell is set by five of the nine around it. A `strong` one needs only one neighbour, so thin limbs
+// survive.
 INLINE u64 majority(Spans<HALO> cells, int column, int y, u64 strong) {
     const auto odd = PHASE(u64 a, u64 b, u64 c) { return a ^ b ^ c; };
     const auto two = PHASE(u64 a, u64 b, u64 c) { return (a & b) | (c & (a | b)); };
@@ -13,9 +14,9 @@ INLINE u64 majority(Spans<HALO> cells, int column, int y, u64 strong) {
     const u64 ones = odd(above, own, below), twos = two(above, own, below);
     const u64 one = odd(ones << 1, ones, ones >> 1), carry = two(ones << 1, ones, ones >> 1);
     const u64 pair = odd(twos << 1, twos, twos >> 1), four = two(twos << 1, twos, twos >> 1);
-    const u64 three_or_more = four | two(one, carry, pair);
+    const u64 two_or_more = four | carry | pair;
     const u64 five_or_more = (four & (one | carry | pair)) | (one & carry & pair);
-    return five_or_more | (three_or_more & strong & own);
+    return five_or_more | (two_or_more & strong & own);
 }
 
 KERNEL(tidy, AdaptiveJob) {

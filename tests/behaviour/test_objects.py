@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from gpu_bgs.evaluation.synthetic import Board, Scene, Walker
+from gpu_bgs.evaluation.synthetic import Board, Scene, Shot, Walker
 from tests.behaviour.harness import FPS, crossing, grey, run, two_people
 
 
@@ -76,6 +76,27 @@ def test_a_grey_object_on_a_grey_floor_is_found(level):
     steps = run(Scene([crate]).film(3)).during(2)
     steps.assert_found()
     steps.assert_boxed()
+
+
+def test_an_object_that_differs_only_in_colour_is_found():
+    # The floor there is about 128, which is the mean of these channels.
+    crate = Board([(1, 0.95, 0.9), (3, 0.72, 0.9)], (0.1, 0.15), (80, 80, 224))
+    run(Scene([crate]).film(3)).during(1.2).assert_found()
+
+
+def test_a_plain_object_that_hides_faint_texture_is_no_shadow():
+    random = np.random.default_rng(0)
+    floor = cv2.normalize(
+        cv2.GaussianBlur(random.random((240, 320)), (0, 0), 2), None, 50, 200, cv2.NORM_MINMAX
+    )
+
+    def shot(number):
+        truth = np.zeros(floor.shape, np.uint8)
+        truth[80:128, 5 * number :][:, :48] = 255 * (number >= 5)
+        frame = np.where(truth, 175, floor) + random.normal(0, 2, floor.shape)
+        return Shot(number / 30, frame.astype(np.uint8), truth)
+
+    run(map(shot, range(40))).assert_f_above(0.9)
 
 
 @pytest.mark.parametrize("outfit", range(4))

@@ -35,6 +35,17 @@ def test_absorb_after_is_in_seconds_at_any_frame_rate(fps, clock):
     steps.during(STOPS + 6).assert_not_found()
 
 
+def test_absorb_after_holds_with_one_frame_in_five_seconds():
+    steps = run(Scene([stopping(20, 90)]).film(70, fps=0.2), absorb_after=20)
+    steps.during(25, 45).assert_found()
+    steps.during(55).assert_not_found()
+
+
+def test_someone_who_came_during_an_outage_is_not_absorbed_at_once():
+    scene = Scene([stopping(100, 4000)])
+    run(chain(scene.film(2), scene.film(3605, start=3600))).during(3600).assert_found()
+
+
 def test_5_and_30_frames_a_second_score_alike():
     scene = Scene([crossing(1)], switch(Conditions(), (3, Conditions(gain=0.6))))
     slow, fast = (run(scene.film(5, fps=fps)).counts.f_measure for fps in (5, 30))

@@ -29,9 +29,9 @@ def _smoothed(image: np.ndarray) -> np.ndarray:
 def compare(job: Job, *, channels: int) -> None:
     frame, model = grey(job.cells), grey(job.expected)
     noise, luma = unpack_variance(job.noise) * job.gains, (frame - model) * job.watched
-    job.slopes[:] = (gradient(model) ** 2).sum(0)
-    job.squares[0] = (luma + noise[0] / (noise[0] + C.SMOOTH_NOISE) * (_smoothed(luma) - luma)) ** 2
-    slack = (C.EDGE_SLACK + C.SHAKE_SLACK * job.scene[C.SHAKE]) * job.slopes
+    smoothing = noise[0] ** 2 / (noise[0] ** 2 + C.SMOOTH_NOISE**2)
+    job.squares[0] = (luma + smoothing * (_smoothed(luma) - luma)) ** 2
+    slack = C.EDGE_SLACK * (gradient(model) ** 2).sum(0)
     job.limits[0] = job.strictness * (
         C.LUMA_K * noise[0] + slack + (C.LUMA_FLOOR + C.LUMA_SLOPE * model) ** 2
     )
@@ -44,14 +44,14 @@ def compare(job: Job, *, channels: int) -> None:
 
 
 def gauge_misfit(job: Job) -> None:
-    scene, squares, slopes = job.scene, sampled(job.squares), sampled(job.slopes)
+    scene, squares = job.scene, sampled(job.squares)
     weight = sampled(job.watched) * np.where(has(sampled(job.history), C.GUARDED), C.MISFIT_OBJECT, 1)
     upset, count = scene[C.UPSET] != 0, per_node(weight)
-    distances = per_node(weight * np.sqrt((squares / sampled(job.limits)).sum(0))) / (count + C.TINY)
+    noise = unpack_variance(sampled(job.noise[0])) * sampled(job.gains)
+    sensor_noise = np.where(weight > 0, noise, np.inf).min((1, 2), keepdims=True)
+    limits = sampled(job.limits) + C.MISFIT_NOISE * job.strictness * sensor_noise
+    distances = per_node(weight * np.sqrt((squares / limits).sum(0))) / (count + C.TINY)
     level = node_quantile(distances**2, count * (1 if upset else job.trust), C.MISFIT_QUANTILE)
-    edges = weight * (slopes > C.SHAKE_SLOPE)
-    shifts = per_node(edges * np.minimum(squares[0] / (slopes + 1), 1)) / (per_node(edges) + C.TINY)
-    shake = node_quantile(shifts, per_node(edges), C.SHAKE_QUANTILE)
 
     misfit = np.clip(level * job.strictness / C.MISFIT_LEVEL, 1, C.MISFIT_CAP)
     moved, usual, judged = scene[C.LIGHT_MOVED], scene[C.USUAL_MOVE], job.learned > 1
@@ -71,7 +71,6 @@ def gauge_misfit(job: Job) -> None:
     scene[C.USUAL_MOVE] += share_in(job.seconds, C.FLICKER_SECONDS) * (
         min(moved, C.FLICKER_MOST + 2 * usual) - usual
     )
-    scene[C.SHAKE] += share_in(job.seconds, C.SHAKE_SECONDS) * (shake - scene[C.SHAKE])
     scene[[C.TICKS, C.TICK_CARRY]] = divmod(scene[C.TICK_CARRY] + np.float32(job.ticks), 1)
 
 
@@ -106,14 +105,14 @@ def classify(job: Job, *, channels: int) -> None:
     texture, missing = (model_slope**2).sum(0), ((gradient(ys) - gain * model_slope) ** 2).sum(0)
     textured = np.minimum(gain, 1) ** 2 * texture > C.KEPT_TEXTURE * limits[0]
     kept = missing < C.KEPT_MATCH * gain**2 * texture
-    step = np.maximum(np.abs(ys - C.BLACK - job.recent) - scene[C.LIGHT_MOVED] * ys, 0)
+    steps = grey(np.maximum(np.abs(job.cells - job.recent) - scene[C.LIGHT_MOVED] * ys, 0) ** 2)
     evidence = {
         C.SOLID: ~light,
         C.SHADE: light,
         C.FAR: distances > C.FAR_LIMITS,
         C.FAILS: scores > C.FAIL_SCORE * limits[0],
         C.KNOWN: has(job.history, C.NEAR_PROVEN if scene[C.SHOCK] else C.PROVEN),
-        C.MOVED: (scene[C.SHOCK] == 0) & (step**2 > C.MOVED_STEP * limits[0] + C.MOVED_RELATIVE * squared),
+        C.MOVED: (scene[C.SHOCK] == 0) & (steps > C.MOVED_STEP * limits[0] + C.MOVED_RELATIVE * squared),
         C.KEPT: textured & kept,
         C.LOST: textured & ~kept,
     }

@@ -19,7 +19,7 @@ from gpu_bgs.reference.adaptive.shared import (
 def start_model(job: Job) -> None:
     frame = grey(job.cells)
     windows = sliding_window_view(np.pad(frame, 1, mode="reflect"), frame.shape)
-    job.recent[:] = frame + C.ROUND_UP
+    job.recent[:] = job.cells + C.ROUND_UP
     job.noise[0] = pack_variance(C.FIRST_NOISE / 8 * ((windows - frame) ** 2).sum((0, 1)))
     job.background[:] = np.log2(job.cells + C.BLACK)
 
@@ -71,7 +71,9 @@ def learn(job: Job) -> None:
     guarded = has(verdicts, C.GUARDED) | has(verdicts, C.WAIT)
 
     age = job.age.astype(np.int32)
-    older = np.minimum(age + ticks, np.where(held, C.ABSORB_TICKS, 2 * C.ABSORB_TICKS))
+    older = np.minimum(
+        age + ticks * has(job.history, C.GUARDED), np.where(held, C.ABSORB_TICKS, 2 * C.ABSORB_TICKS)
+    )
     job.age[:] = np.select([blind, guarded], [age, older], np.maximum(age - C.AGE_FALL * ticks, 0))
     absorbed = guarded & (job.age > C.ABSORB_TICKS)
     job.marked[:] = has(verdicts, C.OBJECT) & job.watched & ~absorbed
@@ -79,9 +81,9 @@ def learn(job: Job) -> None:
     history = {C.GUARDED: guarded, C.NEAR_PROVEN: has(verdicts, C.NEAR_PROVEN), C.PROVEN: proven}
     np.copyto(job.history, as_flags(history), where=~blind)
 
-    step = frame - job.recent
+    step = job.cells - job.recent
     _learn_background(job, verdicts, held | blind, absorbed)
-    _learn_noise(job, verdicts, held | blind, guarded, step)
+    _learn_noise(job, verdicts, held | blind, guarded, grey(step))
     follow = 1 if job.scene[C.SHOCK] else share_in(job.seconds, C.RECENT_SECONDS)
     job.recent[:] = job.recent + follow * step + C.ROUND_UP
 

@@ -126,10 +126,12 @@ def _refine(light: _Light, trust: np.ndarray, squared_scale: float, *, blank: bo
 
 
 def _watch_brightness(job: Job, light: _Light) -> None:
-    now = per_node((light.levels + light.stops - light.residuals()).mean(0)) / C.SUB**2
+    watched = per_node(light.noise >= 0)
+    lit = (light.levels + light.stops - light.residuals()).mean(0)
+    now = per_node(lit * (light.noise >= 0)) / (watched + C.TINY)
     last, usual = job.brightness if job.learned > 1 else (now, now)
-    job.scene[C.LIGHT_MOVED] = np.abs(now - last).mean()
-    job.light_changed[0] = np.abs(now - usual).mean() > C.LIGHT_STEP
+    job.scene[C.LIGHT_MOVED] = np.sum(watched * np.abs(now - last)) / (watched.sum() + C.TINY)
+    job.light_changed[0] = np.sum(watched * np.abs(now - usual)) > C.LIGHT_STEP * watched.sum()
     job.brightness[:] = now, usual + share_in(job.seconds, C.LIGHT_SECONDS) * (now - usual)
 
 
