@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpu_bgs import BackgroundSubtractor, InputError, ModelFileError
-from tests.core.scenes import FRAMES, ZONES, assert_same, masks_of, subtractor
+from tests.core.scenes import FRAMES, ZONES, assert_same, clip, masks_of, subtractor
 
 
 def trained(frames=8, backend="numpy", **options):
@@ -54,6 +55,17 @@ def test_a_model_moves_between_backends(backend, method):
         masks = masks_of(BackgroundSubtractor.load(io.BytesIO(bytes_of(model)), backend=target), FRAMES[8:])
         assert masks[-1].any()
         assert np.not_equal(masks, masks_of(model, FRAMES[8:])).mean() < 0.002
+
+
+@pytest.mark.parametrize("name", ["adaptive", "paper"])
+def test_a_version_1_file_still_opens(backend, name):
+    """The files hold the first six frames of `clip((64, 48))`, with the options below."""
+    model = BackgroundSubtractor.load(Path(__file__).with_name(f"version-1-{name}.npz"), backend=backend)
+    assert (model.options.method, model.options.max_height, model.options.zones) == (name, 24, ZONES)
+    frames = clip((64, 48))
+    assert np.median(np.abs(model.getBackgroundImage().astype(int) - frames[5])) < 8
+    assert not model.apply(frames[5]).any()
+    assert model.detect(frames[8]).zones
 
 
 def test_mask_images_travel_with_the_model():
