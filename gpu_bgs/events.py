@@ -35,6 +35,7 @@ class EventTracker:
 
     `motion_start` describes the first frame with motion and `motion_end` has the time of the last, although
     each is known only later: after `min_duration` of unbroken motion, and after `event_gap` of quiet.
+    Briefer motion neither starts an event nor prolongs one.
     """
 
     def __init__(self, camera: str, options: Options) -> None:
@@ -43,7 +44,7 @@ class EventTracker:
         self._start: Event | None = None
         self._confirmed = False
         self._last_motion = self._next_update = 0.0
-        self._last_light = -math.inf
+        self._last_light, self._unbroken_since = -math.inf, math.inf
         self._last_frame: float | None = None
 
     @property
@@ -60,8 +61,10 @@ class EventTracker:
         events = []
         if len(detection.boxes):
             events += self._moved(detection, time, frame, interval=time - previous)
-        elif not self._confirmed or time - self._last_motion >= self.options.event_gap - _SLACK:
-            events += self.finish()
+        else:
+            self._unbroken_since = math.inf
+            if not self._confirmed or time - self._last_motion >= self.options.event_gap - _SLACK:
+                events += self.finish()
         if detection.light_changed:
             if previous - self._last_light >= LIGHT_GAP - _SLACK:
                 events.append(make_event(self.camera, "light_change", time, frame=frame))
@@ -71,7 +74,7 @@ class EventTracker:
     def finish(self) -> list[Event]:
         """End the motion in progress, if any: at the end of a file, or when a camera drops or resets."""
         start, confirmed = self._start, self._confirmed
-        self._start, self._confirmed = None, False
+        self._start, self._confirmed, self._unbroken_since = None, False, math.inf
         if start is None or not confirmed:
             return []
         end = make_event(self.camera, "motion_end", self._last_motion, start=start["time"])
@@ -82,16 +85,17 @@ class EventTracker:
             boxes, zones = detection.boxes.tolist(), list(detection.zones)
             return make_event(self.camera, kind, time, frame=frame, boxes=boxes, zones=zones)
 
-        self._last_motion = time
         if self._start is None:
             self._start = describe("motion_start")
             self._next_update = time + UPDATE_INTERVAL
+        self._unbroken_since = min(self._unbroken_since, time)
+        # On a slow camera one frame outlasts `min_duration`, and may be all that it sees of a passer-by.
+        needed = self.options.min_duration
+        if time - self._unbroken_since < needed - _SLACK and interval <= needed + _SLACK:
+            return []
+        self._last_motion = time
         events = []
         if not self._confirmed:
-            # On a slow camera one frame outlasts `min_duration`, and may be all that it sees of a passer-by.
-            needed = self.options.min_duration
-            if time - self._start["time"] < needed - _SLACK and interval <= needed + _SLACK:
-                return []
             self._confirmed = True
             events.append(self._start)
         if (late := time - self._next_update + _SLACK) >= 0:

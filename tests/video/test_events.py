@@ -39,6 +39,10 @@ def test_flicker_shorter_than_min_duration_is_no_event():
     assert track("..m..m.m...") == track(".mmmmm.mmmmm.", min_duration=0.5) == track("mssss.") == []
 
 
+def test_flicker_does_not_prolong_an_event():
+    assert outline(track("mmm" + "........m" * 5)) == [("motion_start", 0), ("motion_end", 0.2)]
+
+
 def test_one_frame_of_a_slow_camera_is_an_event():
     assert outline(track("..m..", fps=1)) == [("motion_start", 2), ("motion_end", 2)]
 
