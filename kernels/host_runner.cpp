@@ -33,6 +33,8 @@ struct Worker {
             const i64 first = (step.blocks * band + threads - 1) / threads;
             const i64 end = (step.blocks * (band + 1) + threads - 1) / threads;
             i64* claimed = &counters[number * (threads + 1) + 1 + band].count;
+            // Evening out a few blocks costs more in cache misses than it saves, so leave a begun band alone.
+            if (turn > 0 && end - first < 16 && __atomic_load_n(claimed, __ATOMIC_RELAXED)) continue;
             i64 finished = 0;
             for (i64 i; (i = first + __atomic_fetch_add(claimed, share, __ATOMIC_RELAXED)) < end;)
                 for (const i64 last = i + share; i < last && i < end; ++i, ++finished)
