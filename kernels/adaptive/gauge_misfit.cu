@@ -20,9 +20,8 @@ INLINE Misfit misfit_of(const AdaptiveJob& job, int x, int y) {
     for (int i = 0; i < SUB * SUB; ++i) {
         const float weight =
             job.watched[cell(i)] * (job.history[cell(i)] & flag(GUARDED) ? MISFIT_OBJECT : 1.0f);
-        samples += weight,
-            distances +=
-            weight * square_root(distance_at(job, cell(i), MISFIT_NOISE * job.strictness * noise));
+        samples += weight;
+        distances += weight * square_root(distance_at(job, cell(i), MISFIT_NOISE * job.strictness * noise));
     }
     return {square(fast_divide(distances, samples + TINY)), samples};
 }
