@@ -16,7 +16,7 @@ KERNEL(relight, AdaptiveJob) {
             const float light = at.blend(field[0], field[job.width]) + curve_1 * level + curve_2 * toe(level);
             const float lit = fast_exp2(model + light + job.row_light[area.top + y]) - BLACK;
             job.expected[index] = clamp(lit, 0.0f, 255.0f);
-            job.background[index] = model + anchor * light;
+            job.background[index] = clamp(model + anchor * light, LEAST_LOG, MOST_LOG);
             stops += light * (1.0f / CHANNELS);
         }
         job.gains[area.index(x, y)] = clamp(fast_exp2(2 * stops), square(GAIN_LOW), square(GAIN_HIGH));

@@ -3,8 +3,10 @@
 #pragma once
 
 // Levels.
-constexpr float BLACK = 8.0f;   // added before a logarithm, so that noise in the dark is no large ratio
-constexpr float MIDDLE = 6.5f;  // the log level that the tone curve turns about
+constexpr float BLACK = 8.0f;      // added before a logarithm, so that noise in the dark is no large ratio
+constexpr float MIDDLE = 6.5f;     // the log level that the tone curve turns about
+constexpr float LEAST_LOG = 2.0f;  // no frame corrects a log level beyond black or white, so it is bounded
+constexpr float MOST_LOG = 10.0f;
 constexpr float CLIPPED = 249.0f;
 constexpr float BLIND_BELOW = 20.0f;
 constexpr float BLIND_ABOVE = 225.0f;

@@ -38,6 +38,23 @@ def test_someone_who_stopped_is_still_held_after_blank_frames():
     run(scene.film(7)).during(5.2).assert_found()
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("shape", [(700, 1), (60, 80, 3)])
+def test_the_model_recovers_from_any_frames_at_any_times(backend, shape, seed):
+    random, time = np.random.default_rng(seed), 0.0
+    subtractor = gpu_bgs.BackgroundSubtractor(backend=backend)
+    for _ in range(100):
+        levels = [[0], [255], [0, 255], range(4), range(256)][random.integers(5)]
+        time += random.choice([0, 0.03, 5, 1e5])
+        subtractor.detect(random.choice(levels, shape).astype(np.uint8), time=time)
+    scene = random.integers(60, 200, shape, np.uint8)
+    for _ in range(80):
+        found = subtractor.detect(scene, time=(time := time + 1))
+    assert not found.mask.any()
+    assert np.abs(subtractor.getBackgroundImage().astype(int) - scene).mean() < 2
+
+
 def test_a_camera_that_starts_black_learns_the_scene():
     steps = run(Scene([crossing(3.5)], switch(BLINDED["black"], (1, DAY))).film(7.5))
     steps.during(3, 3.5).assert_false_share_under(0.01)

@@ -168,5 +168,5 @@ def relight(job: Job) -> None:
     field = _interpolation(job.height, C.NODES_Y) @ job.wide_field
     light = field + scene[C.CURVE_1] * level + scene[C.CURVE_2] * _toe(level)
     job.expected[:] = np.clip(np.exp2(job.background + light + job.row_light[:, None]) - C.BLACK, 0, 255)
-    job.background[:] += scene[C.ANCHOR] * light
+    job.background[:] = np.clip(job.background + scene[C.ANCHOR] * light, C.LEAST_LOG, C.MOST_LOG)
     job.gains[:] = np.clip(np.exp2(2 * grey(light)), C.GAIN_LOW**2, C.GAIN_HIGH**2)
