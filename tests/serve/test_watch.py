@@ -107,11 +107,15 @@ def test_a_failing_backend_is_raised_after_the_models_are_saved(walk, tmp_path, 
 
 
 def test_a_resumed_model_sees_who_is_there_from_the_first_frame(tmp_path):
-    watch_all({"door": film(tmp_path / "empty.mp4", seconds=4, walks=[])}, state_dir=tmp_path)
-    (tmp_path / "next").mkdir()
-    scene = Scene([Walker([(0, 0.5, 0.9), (1, 0.6, 0.9)])], size=(160, 120))
-    for shot in scene.film(0.3, fps=10):
-        cv2.imwrite(tmp_path / "next" / f"{shot.time}.png", shot.frame)
+    # Both in one format: another codec's artefacts would be a change of the whole frame.
+    for folder, actors, seconds in (
+        ("empty", [], 4),
+        ("next", [Walker([(0, 0.5, 0.9), (1, 0.6, 0.9)])], 0.3),
+    ):
+        (tmp_path / folder).mkdir()
+        for number, shot in enumerate(Scene(actors, size=(160, 120)).film(seconds, fps=10)):
+            cv2.imwrite(tmp_path / folder / f"{number}.png", shot.frame)
+    watch_all({"door": tmp_path / "empty"}, state_dir=tmp_path)
     assert not len(watch_all({"door": tmp_path / "next"})["door"][0].boxes)
     assert len(watch_all({"door": tmp_path / "next"}, state_dir=tmp_path)["door"][0].boxes)
 
