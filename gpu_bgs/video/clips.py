@@ -104,6 +104,7 @@ def cut_clips(source: str | Path, spans: Iterable[Span], *, fps: float | None = 
 def _timed_packets(container: InputContainer, video: VideoStream, fps: float) -> Iterator[_Timed]:
     """Picture and sound from the first key frame on, up to the end or to where the file is cut."""
     timeline = None
+    sounds = {stream.index for stream in container.streams.audio}
     try:
         for packet in read_packets(container):
             stamp = seconds(packet, packet.dts)
@@ -115,7 +116,7 @@ def _timed_packets(container: InputContainer, video: VideoStream, fps: float) ->
             if packet.stream is video:
                 time = timeline.place(stamp)
                 yield _Timed(packet, time, timeline.origin or 0)
-            elif packet.stream.type == "audio" and stamp is not None:
+            elif packet.stream_index in sounds and stamp is not None:
                 yield _Timed(packet, stamp - (timeline.origin or 0), timeline.origin or 0)
     except av.FFmpegError:
         return  # Detection has reported the cut already.
@@ -123,11 +124,11 @@ def _timed_packets(container: InputContainer, video: VideoStream, fps: float) ->
 
 class _Clip:
     def __init__(self, span: Span, source: InputContainer, video: VideoStream, zero: float) -> None:
-        self.span, self._zero = span, zero
+        self.span, self._zero, self._video_index = span, zero, video.index
         copied = [video, *(stream for stream in source.streams.audio if stream.codec_context)]
         kind = source.format.name.split(",")[0]
         # Recorders put G.711 sound in program streams. A transport stream would take it, as mute data.
-        lost = kind == "mpeg" and any(stream.codec_context.name.startswith("pcm") for stream in copied)
+        lost = kind == "mpeg" and any(stream.name.startswith("pcm") for stream in copied)
         for muxer, suffix in [_SAME_KIND[kind], *_OTHERS] if kind in _SAME_KIND and not lost else _OTHERS:
             self.path = span.stem.with_name(span.stem.name + suffix)
             self._output = av.open(file_address(self.path), "w", muxer)
@@ -145,7 +146,7 @@ class _Clip:
 
     def add(self, item: _Timed) -> None:
         packet, index = item.packet, item.packet.stream_index
-        is_video = packet.stream.type == "video"
+        is_video = index == self._video_index
         if index not in self._streams or item.time > self._end or (not is_video and item.time < self._zero):
             return
         copy = Packet(packet)
