@@ -128,7 +128,7 @@ class _Clip:
         copied = [video, *(stream for stream in source.streams.audio if stream.codec_context)]
         kind = source.format.name.split(",")[0]
         # Recorders put G.711 sound in program streams. A transport stream would take it, as mute data.
-        lost = kind == "mpeg" and any(stream.name.startswith("pcm") for stream in copied)
+        lost = kind == "mpeg" and any(str(stream.name).startswith("pcm") for stream in copied)
         for muxer, suffix in [_SAME_KIND[kind], *_OTHERS] if kind in _SAME_KIND and not lost else _OTHERS:
             self.path = span.stem.with_name(span.stem.name + suffix)
             self._output = av.open(file_address(self.path), "w", muxer)
