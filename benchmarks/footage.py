@@ -57,7 +57,7 @@ def there_and_back(number: int, count: int) -> int:
 
 
 def _read(video: Path) -> tuple[np.ndarray, list[np.ndarray]]:
-    from gpu_bgs.video.overlay import to_display
+    from gpu_bgs.pipeline.overlay import to_display
     from gpu_bgs.video.sources import open_source
 
     with open_source(video) as source:

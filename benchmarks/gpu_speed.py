@@ -20,8 +20,8 @@ from benchmarks.footage import SCENES, SIZES, Footage, there_and_back
 from benchmarks.planning import bytes_used, detector_launches
 from benchmarks.timing import print_table
 from gpu_bgs.backends import get_backend
-from gpu_bgs.change import change_kernel
-from gpu_bgs.launch import Job, Launch
+from gpu_bgs.backends.launch import Job, Launch
+from gpu_bgs.detection.change import change_kernel
 
 
 class Bench:

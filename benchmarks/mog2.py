@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from gpu_bgs.backends import to_host
-from gpu_bgs.kernel_source import constants
-from gpu_bgs.launch import Job, Kernel, Launch
+from gpu_bgs.backends.kernel_source import constants
+from gpu_bgs.backends.launch import Job, Kernel, Launch
 
 SOURCE = str(Path(__file__).with_suffix(".cu"))
 HISTORY = 500

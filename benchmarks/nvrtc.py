@@ -5,8 +5,8 @@ import subprocess
 import tempfile
 from typing import NamedTuple
 
-from gpu_bgs.kernel_source import translation_unit
-from gpu_bgs.launch import Kernel
+from gpu_bgs.backends.kernel_source import translation_unit
+from gpu_bgs.backends.launch import Kernel
 
 # What CuPy adds to every RawModule (cupy/cuda/compiler.py). The backend adds only the kernel's defines.
 CUPY_OPTIONS = ("--std=c++17", "-ftz=true", "--device-as-default-execution-space")

@@ -3,8 +3,8 @@
 import numpy as np
 
 from gpu_bgs import BackgroundSubtractor
+from gpu_bgs.backends.launch import Launch
 from gpu_bgs.backends.reference import NumpyBackend
-from gpu_bgs.launch import Launch
 
 
 class Planner(NumpyBackend):

@@ -15,9 +15,9 @@ from pathlib import Path
 from prometheus_client import generate_latest
 
 from gpu_bgs.serve.config import load_config
-from gpu_bgs.serve.metrics import registry_for
 from gpu_bgs.serve.site import Site
-from gpu_bgs.serve.worker import Report, Snapshot
+from gpu_bgs.serve.web.metrics import registry_for
+from gpu_bgs.serve.workers.local import Report, Snapshot
 
 CAMERAS_PER_WORKER = 100
 

@@ -11,26 +11,26 @@ _HOMES = {
     "BackgroundSubtractor": "subtractor",
     "CameraGroup": "group",
     "CameraMemoryError": "errors",
-    "Detection": "camera",
-    "Disturbance": "change",
+    "Detection": "detection.camera",
+    "Disturbance": "detection.change",
     "GpuBgsError": "errors",
     "InputError": "errors",
     "ModelFileError": "errors",
     "Options": "options",
     "binarize": "regions.binarization",
-    "change_score": "change",
+    "change_score": "detection.change",
     "denoise": "regions.filtering",
-    "fit_disturbance": "change",
+    "fit_disturbance": "detection.change",
     "robust_fit": "regions.fitting",
     "watch": "serve",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
-    from gpu_bgs.camera import Detection as Detection
-    from gpu_bgs.change import Disturbance as Disturbance
-    from gpu_bgs.change import change_score as change_score
-    from gpu_bgs.change import fit_disturbance as fit_disturbance
+    from gpu_bgs.detection.camera import Detection as Detection
+    from gpu_bgs.detection.change import Disturbance as Disturbance
+    from gpu_bgs.detection.change import change_score as change_score
+    from gpu_bgs.detection.change import fit_disturbance as fit_disturbance
     from gpu_bgs.errors import BackendError as BackendError
     from gpu_bgs.errors import CameraMemoryError as CameraMemoryError
     from gpu_bgs.errors import GpuBgsError as GpuBgsError

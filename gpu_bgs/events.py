@@ -7,7 +7,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gpu_bgs.camera import Detection
+    from gpu_bgs.detection.camera import Detection
     from gpu_bgs.options import Options
 
 Event = dict[str, Any]

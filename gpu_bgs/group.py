@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gpu_bgs.backends import Backend, get_backend
-from gpu_bgs.camera import Detection, Request, advance, blame
+from gpu_bgs.backends.launch import Array
+from gpu_bgs.detection.camera import Detection, Request, advance, blame
 from gpu_bgs.errors import GpuBgsError, InputError
-from gpu_bgs.launch import Array
 from gpu_bgs.subtractor import BackgroundSubtractor
 
 

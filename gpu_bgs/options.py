@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
+from gpu_bgs.detection.zones import checked_exclude, checked_zones
 from gpu_bgs.errors import InputError
-from gpu_bgs.zones import checked_exclude, checked_zones
 
 PAPER_ONLY = ("window", "phi", "threshold", "init_frames")
 

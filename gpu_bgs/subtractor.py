@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from gpu_bgs import model_file
 from gpu_bgs.backends import Backend, backend_for, gpu_view, on_gpu, to_host
-from gpu_bgs.camera import Camera, Detection, Progress, Request, advance
+from gpu_bgs.backends.launch import Array
+from gpu_bgs.detection import model_file
+from gpu_bgs.detection.camera import Camera, Detection, Progress, Request, advance
 from gpu_bgs.errors import InputError
-from gpu_bgs.launch import Array
 from gpu_bgs.options import Options, checked_number
 
 

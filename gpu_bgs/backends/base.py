@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from gpu_bgs.backends.launch import Array, Plan
 from gpu_bgs.errors import InputError
-from gpu_bgs.launch import Array, Plan
 
 _DLPACK_CUDA = (2, 13)  # device memory, managed memory
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from gpu_bgs.backends.base import Backend, gpu_view, on_gpu
 from gpu_bgs.backends.cuda_memory import InFlight, Loans, is_pinned, pinned_empty
+from gpu_bgs.backends.kernel_source import translation_unit
+from gpu_bgs.backends.launch import Array, Job, Kernel, Launch, Plan
 from gpu_bgs.errors import BackendError, InputError
-from gpu_bgs.kernel_source import translation_unit
-from gpu_bgs.launch import Array, Job, Kernel, Launch, Plan
 
 _LANES = 4  # a batch of host frames is cut into this many waves, so that copies and kernels overlap
 _LEAST_WAVE = 4

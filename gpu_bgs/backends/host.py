@@ -9,8 +9,8 @@ from functools import cache
 
 from gpu_bgs.backends.base import Backend
 from gpu_bgs.backends.host_compiler import Compiler, find_compiler
-from gpu_bgs.kernel_source import translation_unit
-from gpu_bgs.launch import Kernel, Plan
+from gpu_bgs.backends.kernel_source import translation_unit
+from gpu_bgs.backends.launch import Kernel, Plan
 
 # Waking a thread takes about as long as this many positions of a light kernel.
 _POSITIONS_PER_THREAD = 50_000

@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from gpu_bgs.backends.base import Backend
-from gpu_bgs.launch import Job, Kernel, Plan
+from gpu_bgs.backends.launch import Job, Kernel, Plan
 
 
 @cache

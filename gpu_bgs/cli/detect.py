@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from gpu_bgs.cli.flags import BackendFlag, ThreadsFlag, with_detector_options
+from gpu_bgs.detection.zone_files import ZONE_OPTIONS
 from gpu_bgs.errors import InputError
-from gpu_bgs.zone_files import ZONE_OPTIONS
 
 
 def parse_time(text: str) -> float:

@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable, Generator
 from contextlib import closing
 
-from gpu_bgs.serve.camera import Camera
-from gpu_bgs.serve.worker import Worker
+from gpu_bgs.pipeline.analysis import Step
+from gpu_bgs.pipeline.settings import Camera
+from gpu_bgs.serve.workers.local import Worker
 from gpu_bgs.subtractor import BackgroundSubtractor
 from gpu_bgs.video.addresses import redact
-from gpu_bgs.video.analysis import Step
 from gpu_bgs.video.frames import Frame
 
 log = logging.getLogger(__name__)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from gpu_bgs.cli.outputs import prepare_outputs
 from gpu_bgs.errors import InputError
+from gpu_bgs.pipeline.sinks.results import is_mask_video
 from gpu_bgs.video.addresses import is_live, redact
-from gpu_bgs.video.results import is_mask_video
 from gpu_bgs.video.sources import VIDEO_SUFFIXES
 from gpu_bgs.video.stills import IMAGE_SUFFIXES, list_files
 from gpu_bgs.video.writer import check_video_suffix, is_foreign_video

@@ -21,12 +21,12 @@ from gpu_bgs.cli.detect_plan import Job
 from gpu_bgs.cli.messages import Advance, progress, report_error
 from gpu_bgs.errors import CameraMemoryError, InputError
 from gpu_bgs.events import Event, to_json_line
+from gpu_bgs.pipeline.analysis import Step, analyse
+from gpu_bgs.pipeline.sinks.results import ResultWriter
 from gpu_bgs.subtractor import BackgroundSubtractor
 from gpu_bgs.video.addresses import is_live
-from gpu_bgs.video.analysis import Step, analyse
 from gpu_bgs.video.clips import Span, cut_clips
 from gpu_bgs.video.frames import Source
-from gpu_bgs.video.results import ResultWriter
 from gpu_bgs.video.sources import open_source
 
 log = logging.getLogger(__name__)

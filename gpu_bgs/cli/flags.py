@@ -9,8 +9,8 @@ from typing import Annotated, Any, get_args, get_type_hints
 
 import typer
 
+from gpu_bgs.detection.zone_files import ZONE_OPTIONS, read_zones
 from gpu_bgs.options import Options
-from gpu_bgs.zone_files import ZONE_OPTIONS, read_zones
 
 BackendFlag = Annotated[
     str, typer.Option("--backend", metavar="NAME", help="auto, cuda, cuda:N, cpu or numpy.")

@@ -37,5 +37,5 @@ def serve(
         server.serve(config)
     else:
         with needs_extra("cluster"):
-            from gpu_bgs.serve.cluster.pool import RayPool
+            from gpu_bgs.serve.workers.ray_pool import RayPool
         server.serve(config, functools.partial(RayPool, ray))

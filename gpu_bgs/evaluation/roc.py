@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_bgs.change import change_score
+from gpu_bgs.detection.change import change_score
 from gpu_bgs.errors import InputError
 from gpu_bgs.evaluation.baselines import Image, difference_score, ohta_score, xie_score
 from gpu_bgs.evaluation.datasets import Clip, Sample, eight_bits

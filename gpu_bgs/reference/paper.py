@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gpu_bgs.kernel_source import constants
-from gpu_bgs.launch import Job
+from gpu_bgs.backends.kernel_source import constants
+from gpu_bgs.backends.launch import Job
 
 
 def choose_threshold(job: Job) -> None:

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from gpu_bgs.backends import Backend, backend_for
-from gpu_bgs.kernel_source import constants
-from gpu_bgs.launch import Array, Kernel, Plan
+from gpu_bgs.backends.kernel_source import constants
+from gpu_bgs.backends.launch import Array, Kernel, Plan
 from gpu_bgs.reference.regions.fragments import find_contrast_limit, fit_fragments
 from gpu_bgs.reference.regions.planes import halve_plane
 from gpu_bgs.reference.regions.thresholds import label_objects, merge_fragments

@@ -5,9 +5,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from gpu_bgs.backends import Backend, backend_for
+from gpu_bgs.backends.images import colour_channels
+from gpu_bgs.backends.launch import Array, Plan
 from gpu_bgs.errors import InputError
-from gpu_bgs.images import colour_channels
-from gpu_bgs.launch import Array, Plan
 from gpu_bgs.reference.regions.filters import blend_regions
 from gpu_bgs.reference.regions.outliers import LAWS
 from gpu_bgs.reference.regions.structure import Points, Structure

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from gpu_bgs.backends import Backend
+from gpu_bgs.backends.images import PIXEL_TYPES, check_values, checked_image, levels_of
+from gpu_bgs.backends.kernel_source import constants
+from gpu_bgs.backends.launch import Array, Job, Kernel, Launch
 from gpu_bgs.errors import InputError
-from gpu_bgs.images import PIXEL_TYPES, check_values, checked_image, levels_of
-from gpu_bgs.kernel_source import constants
-from gpu_bgs.launch import Array, Job, Kernel, Launch
 from gpu_bgs.reference.regions.filters import repair_impulses
 from gpu_bgs.reference.regions.noise import estimate_noise, sample_patches
 from gpu_bgs.reference.regions.planes import find_row_bounds, load_plane, store_plane

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpu_bgs.launch import Array, Kernel
+from gpu_bgs.backends.launch import Array, Kernel
 from gpu_bgs.reference.regions.outliers import LAWS
 from gpu_bgs.reference.regions.selection import select_region, window_cells
 from gpu_bgs.reference.regions.structure import Structure, monomials, rank

@@ -13,12 +13,12 @@ from urllib.parse import quote, urlsplit
 import pydantic
 from pydantic import Field
 
+from gpu_bgs.detection.zone_files import ZONE_OPTIONS, read_zones
 from gpu_bgs.errors import InputError
 from gpu_bgs.options import Options
-from gpu_bgs.serve.access import is_loopback
-from gpu_bgs.serve.camera import DEFAULT_TIMEOUT, Camera
+from gpu_bgs.pipeline.settings import DEFAULT_TIMEOUT, Camera
+from gpu_bgs.serve.web.access import is_loopback
 from gpu_bgs.video.addresses import is_live, is_url, redact
-from gpu_bgs.zone_files import ZONE_OPTIONS, read_zones
 
 _OPTIONS = [option.name for option in fields(Options)]
 _VARIABLE = re.compile(r"\$\{(\w+)\}")

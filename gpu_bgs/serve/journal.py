@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gpu_bgs.events import Event, to_json_line
-from gpu_bgs.serve.event_log import EventLog
+from gpu_bgs.pipeline.sinks.event_log import EventLog
 
 log = logging.getLogger(__name__)
 

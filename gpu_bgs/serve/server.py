@@ -10,9 +10,9 @@ from pathlib import Path
 
 from gpu_bgs.errors import InputError
 from gpu_bgs.serve.config import Config, load_config
-from gpu_bgs.serve.pool import LocalPool, Pool
 from gpu_bgs.serve.site import TICK, Site
-from gpu_bgs.serve.web import WebServer
+from gpu_bgs.serve.web.routes import WebServer
+from gpu_bgs.serve.workers.pool import LocalPool, Pool
 
 log = logging.getLogger(__name__)
 

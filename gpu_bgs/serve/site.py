@@ -14,16 +14,16 @@ from functools import partial
 from operator import attrgetter
 from typing import Self
 
-from gpu_bgs.serve.balance import spread
-from gpu_bgs.serve.camera import Camera
+from gpu_bgs.pipeline.settings import Camera
+from gpu_bgs.pipeline.state import CameraState
 from gpu_bgs.serve.config import Config
 from gpu_bgs.serve.journal import Journal
 from gpu_bgs.serve.model_store import ModelStore
-from gpu_bgs.serve.overload import DropMeter
-from gpu_bgs.serve.pool import LocalPool, Pool
-from gpu_bgs.serve.runner import Runner
-from gpu_bgs.serve.state import CameraState
-from gpu_bgs.serve.worker import Report, Snapshot, WorkerLike, WorkerLostError
+from gpu_bgs.serve.workers.balance import spread
+from gpu_bgs.serve.workers.driver import Runner
+from gpu_bgs.serve.workers.local import Report, Snapshot, WorkerLike, WorkerLostError
+from gpu_bgs.serve.workers.overload import DropMeter
+from gpu_bgs.serve.workers.pool import LocalPool, Pool
 
 log = logging.getLogger(__name__)
 

@@ -7,12 +7,12 @@ from collections.abc import Generator, Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from gpu_bgs.pipeline.item import Item
 from gpu_bgs.serve.extras import needs_extra
-from gpu_bgs.serve.items import Item
 
 if TYPE_CHECKING:
     from gpu_bgs.serve.config import Config
-    from gpu_bgs.serve.worker import Report
+    from gpu_bgs.serve.workers.local import Report
 
 _POLL = 0.1
 
@@ -43,7 +43,7 @@ def watch(
 def _batches(config: "Config", http: bool) -> Generator[list[Item], None, None]:
     with needs_extra("serve"):
         from gpu_bgs.serve.site import Site
-        from gpu_bgs.serve.web import WebServer
+        from gpu_bgs.serve.web.routes import WebServer
 
     reports: queue.Queue[tuple[list[Item], set[str]]] = queue.Queue(maxsize=1)
 

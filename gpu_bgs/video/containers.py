@@ -9,8 +9,8 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
+from gpu_bgs.backends.images import MAX_SIDE
 from gpu_bgs.errors import InputError
-from gpu_bgs.images import MAX_SIDE
 from gpu_bgs.video.addresses import escape_password, is_live, is_url, redact, webcam_device
 from gpu_bgs.video.frames import DEFAULT_FPS
 

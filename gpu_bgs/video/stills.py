@@ -12,8 +12,8 @@ import numpy as np
 from natsort import natsorted, ns
 from numpy.typing import NDArray
 
+from gpu_bgs.backends.images import MAX_SIDE
 from gpu_bgs.errors import InputError
-from gpu_bgs.images import MAX_SIDE
 
 # The sample types that each format stores without loss of depth.
 _DEPTHS = {

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from gpu_bgs import Options
 from gpu_bgs.backends import get_backend
-from gpu_bgs.detectors.grid import FrameFormat, Grid, report_length
-from gpu_bgs.images import Levels
+from gpu_bgs.backends.images import Levels
+from gpu_bgs.detection.grid import FrameFormat, Grid, report_length
 
 
 def boxes_of(marked, name, min_area=0):

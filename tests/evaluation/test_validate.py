@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from gpu_bgs.backends import get_backend, gpu_count
+from gpu_bgs.backends.kernel_source import KERNELS
 from gpu_bgs.evaluation.validation import runs
 from gpu_bgs.evaluation.validation.agreement import Agreement, StageAgreement
 from gpu_bgs.evaluation.validation.picture import RED, draw_differences
 from gpu_bgs.evaluation.validation.workloads import Output, generated_clip, workloads
-from gpu_bgs.kernel_source import KERNELS
 
 
 @pytest.fixture(scope="module")

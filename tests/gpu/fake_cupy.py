@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from gpu_bgs.backends.host_compiler import find_compiler
-from gpu_bgs.kernel_source import job_layout
+from gpu_bgs.backends.kernel_source import job_layout
 from tests.gpu import timeline
 from tests.gpu.timeline import DeviceMemory, Event, PinnedMemory, Stream
 

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from gpu_bgs.backends.host import HostBackend
 from gpu_bgs.backends.host_compiler import Compiler
-from gpu_bgs.kernel_source import translation_unit
-from gpu_bgs.launch import Job, Launch
+from gpu_bgs.backends.kernel_source import translation_unit
+from gpu_bgs.backends.launch import Job, Launch
 
 HERE = Path(__file__).parent
 

@@ -3,8 +3,8 @@
 import pytest
 
 from gpu_bgs.backends.host_compiler import find_compiler
+from gpu_bgs.backends.kernel_source import translation_unit
 from gpu_bgs.errors import BackendError
-from gpu_bgs.kernel_source import translation_unit
 
 pytestmark = pytest.mark.slow
 

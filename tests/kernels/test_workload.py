@@ -1,6 +1,6 @@
 import re
 
-from gpu_bgs.kernel_source import KERNELS, translation_unit
+from gpu_bgs.backends.kernel_source import KERNELS, translation_unit
 from tests.kernels import workload
 
 

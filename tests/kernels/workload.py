@@ -8,9 +8,9 @@ import numpy as np
 
 import gpu_bgs
 from benchmarks.planning import Planner
+from gpu_bgs.backends.launch import Kernel
 from gpu_bgs.backends.reference import NumpyBackend
 from gpu_bgs.evaluation.synthetic import Conditions, Scene, Walker, switch
-from gpu_bgs.launch import Kernel
 
 SIZE = (77, 43)  # several blocks each way, the last ones cut short
 ZONES = {"left": [[0, 0], [0.6, 0], [0.6, 1], [0, 1]], "right": [[0.5, 0.1], [1, 0.1], [1, 1]]}

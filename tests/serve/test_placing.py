@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpu_bgs
-from gpu_bgs.serve import overload
-from gpu_bgs.serve.balance import WORTH_MOVING, spread
 from gpu_bgs.serve.config import load_config
 from gpu_bgs.serve.site import Site
-from gpu_bgs.serve.worker import Worker
+from gpu_bgs.serve.workers import overload
+from gpu_bgs.serve.workers.balance import WORTH_MOVING, spread
+from gpu_bgs.serve.workers.local import Worker
 from tests.serve.rig import read_events, wait_for
 
 LOADS = st.dictionaries(st.text(max_size=2), st.integers(1, 100), min_size=1, max_size=40)

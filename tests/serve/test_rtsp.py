@@ -7,7 +7,7 @@ import time
 import pytest
 
 import gpu_bgs
-from gpu_bgs.serve.camera import DEFAULT_TIMEOUT
+from gpu_bgs.pipeline.settings import DEFAULT_TIMEOUT
 from tests.serve.rig import PASSWORD, Server, film
 
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from gpu_bgs.errors import InputError
 from gpu_bgs.events import make_event, to_json_line
-from gpu_bgs.serve import event_log
-from gpu_bgs.serve.event_log import EventLog
+from gpu_bgs.pipeline.sinks import event_log
+from gpu_bgs.pipeline.sinks.event_log import EventLog
 from gpu_bgs.serve.model_store import ModelStore
 
 LINES = [to_json_line(make_event("door", "light_change", time)) for time in range(4)]

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_bgs.backends import Backend, get_backend
+from gpu_bgs.backends.launch import Job, Launch, Plan
 from gpu_bgs.evaluation.validation.agreement import StageAgreement
-from gpu_bgs.launch import Job, Launch, Plan
 
 
 class StageChecker:

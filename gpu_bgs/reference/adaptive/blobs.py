@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from gpu_bgs.launch import Job
+from gpu_bgs.backends.launch import Job
 from gpu_bgs.reference.adaptive.shared import C, grey, has, pack_planes, unpack_planes
 
 _SIDES = ((1, 0), (-1, 0), (0, 1), (0, -1))

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gpu_bgs.launch import Job
+from gpu_bgs.backends.launch import Job
 from gpu_bgs.reference.adaptive.shared import (
     C,
     dilated,

@@ -6,8 +6,8 @@ from functools import cache
 import cv2
 import numpy as np
 
-from gpu_bgs.kernel_source import constants
-from gpu_bgs.launch import Job
+from gpu_bgs.backends.kernel_source import constants
+from gpu_bgs.backends.launch import Job
 from gpu_bgs.reference.adaptive.shared import (
     C,
     grey,

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from gpu_bgs.kernel_source import constants
-from gpu_bgs.launch import Job
+from gpu_bgs.backends.kernel_source import constants
+from gpu_bgs.backends.launch import Job
 from gpu_bgs.reference.adaptive.shared import C, as_flags, dilated, pack_planes, unpack_planes
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpu_bgs.kernel_source import constants
-from gpu_bgs.launch import Job
+from gpu_bgs.backends.kernel_source import constants
+from gpu_bgs.backends.launch import Job
 from gpu_bgs.reference.regions.planes import is_extreme
 from gpu_bgs.reference.regions.strips import gather, mirrored_strips, moved
 from gpu_bgs.reference.regions.structure import Structure, basis, rank

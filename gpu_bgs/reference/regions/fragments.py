@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gpu_bgs.kernel_source import constants
-from gpu_bgs.launch import Job
+from gpu_bgs.backends.kernel_source import constants
+from gpu_bgs.backends.launch import Job
 from gpu_bgs.reference.regions.planes import least_contrast
 from gpu_bgs.reference.regions.selection import window_cells
 from gpu_bgs.reference.regions.strips import row_strips

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from gpu_bgs.kernel_source import constants
-from gpu_bgs.launch import Job
+from gpu_bgs.backends.kernel_source import constants
+from gpu_bgs.backends.launch import Job
 from gpu_bgs.reference.regions.planes import gain_of, is_extreme
 
 _C = constants("regions/noise.cu")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_bgs.kernel_source import constants
+from gpu_bgs.backends.kernel_source import constants
 
 # Kernels name a law by its position here.
 LAWS = ("cpr", "gauss", "laplace")

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from gpu_bgs.kernel_source import constants
-from gpu_bgs.launch import Job
+from gpu_bgs.backends.kernel_source import constants
+from gpu_bgs.backends.launch import Job
 from gpu_bgs.reference.regions.strips import row_strips
 
 _C = constants("regions/convert_plane.cu")

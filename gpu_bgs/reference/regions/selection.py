@@ -4,8 +4,8 @@ from itertools import product
 
 import numpy as np
 
-from gpu_bgs.kernel_source import constants
-from gpu_bgs.launch import Job
+from gpu_bgs.backends.kernel_source import constants
+from gpu_bgs.backends.launch import Job
 from gpu_bgs.reference.regions.outliers import LAWS, local_contrast, outlier_cost
 from gpu_bgs.reference.regions.planes import least_contrast
 from gpu_bgs.reference.regions.strips import gather, mirrored_strips

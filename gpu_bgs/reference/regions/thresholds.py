@@ -6,8 +6,8 @@ A surface is an array whose first axis has the fields of `kernels/regions/fragme
 import cv2
 import numpy as np
 
-from gpu_bgs.kernel_source import constants
-from gpu_bgs.launch import Job
+from gpu_bgs.backends.kernel_source import constants
+from gpu_bgs.backends.launch import Job
 from gpu_bgs.reference.regions.fragments import level_fragments
 from gpu_bgs.reference.regions.selection import window_cells
 from gpu_bgs.reference.regions.strips import mirrored_strips, moved, row_strips

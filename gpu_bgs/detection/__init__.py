@@ -1,0 +1,1 @@
+"""A camera's model, its file, zones, objects and the two detectors."""

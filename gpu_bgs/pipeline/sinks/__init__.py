@@ -1,0 +1,1 @@
+"""The outputs, one in each file."""
