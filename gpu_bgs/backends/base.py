@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gpu_bgs.backends.launch import Array, Plan
+from gpu_bgs.backends.launch import Array, Plan, has_whole_rows
 from gpu_bgs.errors import InputError
 
 _DLPACK_CUDA = (2, 13)  # device memory, managed memory
@@ -88,6 +88,10 @@ class Backend(ABC):
     def upload(self, array: Array) -> Array:
         """Return a view's values in this backend's memory, contiguous. It may share the memory."""
         return np.require(array, requirements=("C", "A"))
+
+    def upload_rows(self, array: Array) -> Array:
+        """As `upload`, for a frame that only kernels will read: its rows may stay padded."""
+        return array if has_whole_rows(array) and array.flags.aligned else self.upload(array)
 
     def fetch(self, array: Array) -> Callable[[], np.ndarray]:
         """Start copying an array to the host, and return the function that waits for it."""

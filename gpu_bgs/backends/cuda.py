@@ -14,7 +14,7 @@ import numpy as np
 from gpu_bgs.backends.base import Backend, gpu_view, on_gpu
 from gpu_bgs.backends.cuda_memory import InFlight, Loans, is_pinned, pinned_empty
 from gpu_bgs.backends.kernel_source import translation_unit
-from gpu_bgs.backends.launch import Array, Job, Kernel, Launch, Plan
+from gpu_bgs.backends.launch import Array, Job, Kernel, Launch, Plan, has_whole_rows
 from gpu_bgs.errors import BackendError, InputError
 
 _LANES = 4  # a batch of host frames is cut into this many waves, so that copies and kernels overlap
@@ -112,6 +112,9 @@ class CudaBackend(Backend):
         self._scope.held.append(array)
         on_device.data.copy_from_host_async(array.ctypes.data, array.nbytes)
         return on_device
+
+    def upload_rows(self, array: Array) -> Array:
+        return array if isinstance(array, cupy.ndarray) and has_whole_rows(array) else self.upload(array)
 
     @staticmethod
     def _staged(array: np.ndarray) -> np.ndarray:

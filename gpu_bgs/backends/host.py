@@ -1,33 +1,19 @@
 """The `cpu` backend: the CUDA kernels' source, compiled for the host and run on a thread pool."""
 
 import ctypes
-import os
 from array import array
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 from gpu_bgs.backends.base import Backend
 from gpu_bgs.backends.host_compiler import Compiler, find_compiler
 from gpu_bgs.backends.kernel_source import translation_unit
 from gpu_bgs.backends.launch import Kernel, Plan
+from gpu_bgs.backends.threads import available_cores, submit
 
 # Waking a thread takes about as long as this many positions of a light kernel.
 _POSITIONS_PER_THREAD = 50_000
 _COUNTER_BYTES = 64
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(available_cores(), thread_name_prefix="gpu_bgs")
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child has none of the threads
 
 
 @cache
@@ -50,9 +36,9 @@ class HostBackend(Backend):
         self._entries: dict[Kernel, list[int]] = {}
 
     def prepare(self, plan: Plan) -> None:
-        if missing := list({launch.kernel for launch in plan if launch.kernel not in self._entries}):
-            with ThreadPoolExecutor(available_cores()) as compilers:
-                self._entries.update(zip(missing, compilers.map(self._load, missing), strict=True))
+        if missing := {launch.kernel for launch in plan if launch.kernel not in self._entries}:
+            builds = {kernel: submit(self._load, kernel) for kernel in missing}
+            self._entries |= {kernel: build.result() for kernel, build in builds.items()}
 
     def _load(self, kernel: Kernel) -> list[int]:
         library = self.compiler.load(translation_unit(kernel.file), kernel.flags(kernel.host_tile))
@@ -72,10 +58,11 @@ class HostBackend(Backend):
         threads = min(self.threads, 1 + positions // _POSITIONS_PER_THREAD)
         counters = array("q", bytes(_COUNTER_BYTES * bounds[-1] * (threads + 1)))
 
-        def work(thread: int) -> None:  # it keeps the tables alive for a thread that comes late
+        # A thread may start after this call has returned, so the closure keeps the tables alive.
+        def work(thread: int) -> None:
             tables = (table.buffer_info()[0] for table in (steps, counters, bounds))
             self._run_plans(*tables, len(plans), threads, thread)
 
         for thread in range(1, threads):
-            _pool().submit(work, thread)
+            submit(work, thread)
         work(0)  # returns when every block is done, whoever ran it

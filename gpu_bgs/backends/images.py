@@ -18,6 +18,8 @@ from gpu_bgs.backends.launch import Array
 from gpu_bgs.errors import InputError
 
 MAX_SIDE = 16_384
+NARROW_BAND = 16
+"""Values that span fewer grey levels than this do not show that they use their type's range."""
 PIXEL_TYPES = {np.dtype(np.uint8): "u8", np.dtype(np.uint16): "u16", np.dtype(np.float32): "float"}
 """The kernels' names for the dtypes that `checked_image` returns."""
 
@@ -68,9 +70,9 @@ def levels_of(dtype: np.dtype, white: float | None, black: float = 0.0) -> Level
     return Levels(black, 255 / (white - black))
 
 
-def check_values(image: Array, levels: Levels, what: str = "frame") -> None:
-    """Refuse NaN, infinity and values far outside black..white. Plain uint8 is not read at all."""
-    black, span = levels.black, 255 / levels.gain
+def check_values(image: Array, levels: Levels | None, what: str = "frame") -> None:
+    """Refuse NaN, infinity and values far outside the levels, if any. Plain integers are not read at all."""
+    black, span = (levels.black, 255 / levels.gain) if levels else (0, math.inf)
     if image.dtype.kind == "u" and black == 0 and 256**image.dtype.itemsize - 1 <= 2 * span:
         return
     colours = image[..., :3]
@@ -85,6 +87,17 @@ def check_values(image: Array, levels: Levels, what: str = "frame") -> None:
         )
 
 
+def holds_measurements(image: Array) -> bool:
+    """Tell whether floats are temperatures or counts: neither a picture near 0..1, nor uint8 that was cast."""
+    sample = _sample(image)
+    return bool(np.abs(sample).max() > 2 and not np.array_equal(sample, sample.round().clip(0, 255)))
+
+
+def _sample(image: Array) -> np.ndarray:
+    height, width = image.shape[:2]
+    return to_host(image[:: 1 + height // 64, :: 1 + width // 64, :3]).ravel()
+
+
 def fills_range(image: Array, what: str = "frame") -> bool:
     """Tell whether an image proves its dtype's default `white` right; refuse one that proves it wrong.
 
@@ -93,11 +106,10 @@ def fills_range(image: Array, what: str = "frame") -> bool:
     """
     if image.dtype == np.uint8:
         return True
-    height, width = image.shape[:2]
-    sample = to_host(image[:: 1 + height // 64, :: 1 + width // 64, :3]).ravel()
+    sample = _sample(image)
     low, high = np.quantile(sample, [0.002, 0.998])
     level = 1 / levels_of(image.dtype, None).gain
-    if (high if image.dtype.kind == "f" else high - low) > 16 * level:
+    if (high if image.dtype.kind == "f" else high - low) > NARROW_BAND * level:
         return True
     if len(np.unique(sample[(sample >= low) & (sample <= high)])) > 1.5 * (high - low) / level + 2:
         raise InputError(

@@ -23,6 +23,8 @@ class Layout:
     record: type[ctypes.Structure]
     pointers: dict[str, np.dtype | None]
     """What each pointer points to; None for `void*`."""
+    pitches: dict[str, str]
+    """For a pointer NAME to rows that may be padded, the field NAME_pitch that holds their distance."""
 
 
 @cache
@@ -48,8 +50,13 @@ def job_layout(file: str, entry: str) -> Layout:
     """Return the layout of the struct that `KERNEL(entry, Struct)` takes."""
     source = translation_unit(file)
     (struct,) = re.findall(rf"KERNEL\({entry}, (\w+)\)", source)
-    (body,) = re.findall(rf"struct {struct} {{(.*?)\n}};", source, re.DOTALL)
-    return _layout(struct, re.sub("//.*", "", body))
+    return _layout(struct, _declarations(struct, source))
+
+
+def _declarations(struct: str, source: str) -> str:
+    """Return a struct's fields, after those of its base."""
+    ((base, body),) = re.findall(rf"struct {struct}(?: : (\w+))? {{(.*?)\n}};", source, re.DOTALL)
+    return (_declarations(base, source) if base else "") + re.sub("//.*", "", body)
 
 
 @cache
@@ -63,7 +70,8 @@ def _layout(struct: str, body: str) -> Layout:
         fields.append(
             (name, ctypes.c_void_p if name in pointers else np.ctypeslib.as_ctypes_type(_DTYPES[kind]))
         )
-    return Layout(type(struct, (ctypes.Structure,), {"_fields_": fields}), pointers)
+    pitches = {name.removesuffix("_pitch"): name for name, _ in fields if name.endswith("_pitch")}
+    return Layout(type(struct, (ctypes.Structure,), {"_fields_": fields}), pointers, pitches)
 
 
 @cache

@@ -57,12 +57,20 @@ class Kernel:
         return tuple(f"-D{name}={value}" for name, value in (defines | self.defines).items())
 
 
+def has_whole_rows(array: Array) -> bool:
+    """Tell whether each row of an image or plane is contiguous, whatever lies between the rows."""
+    pitch, *inner = array.strides
+    if array.ndim == 3 and array.shape[2] > 1:
+        return inner == [array.shape[2] * array.itemsize, array.itemsize] and 0 <= pitch < 2**31
+    return inner[0] == array.itemsize and 0 <= pitch < 2**31
+
+
 class Job:
     """One image's arguments: the fields of a kernel's struct, as attributes.
 
     A kernel sees bare pointers, so each assignment is checked here. It is also written to `record`, the
     struct itself: a job that is kept costs nothing per frame but the fields that change. Fields start as
-    zero or None.
+    zero or None. A pointer that has a NAME_pitch field takes padded rows, and sets that field itself.
     """
 
     layout: Layout
@@ -71,7 +79,8 @@ class Job:
 
     def __init__(self, kernel: Kernel, **fields: Any) -> None:
         layout = kernel.layout
-        blank = {name: None if name in layout.pointers else 0 for name, *_ in layout.record._fields_}
+        names = [name for name, *_ in layout.record._fields_ if name not in layout.pitches.values()]
+        blank = {name: None if name in layout.pointers else 0 for name in names}
         vars(self).update(layout=layout, record=layout.record(), fields=blank)
         for name, value in fields.items():
             setattr(self, name, value)
@@ -87,8 +96,12 @@ class Job:
             raise AttributeError(f"{self.layout.record.__name__} has no field {name!r}")
         if name in self.layout.pointers and value is not None:
             dtype = self.layout.pointers[name]
-            if not value.flags.c_contiguous or (dtype is not None and value.dtype != dtype):
+            pitch = self.layout.pitches.get(name)
+            is_dense = value.flags.c_contiguous or (pitch and has_whole_rows(value))
+            if not is_dense or (dtype is not None and value.dtype != dtype):
                 raise TypeError(f"{self.layout.record.__name__}.{name} takes a contiguous array of {dtype}")
+            if pitch:
+                setattr(self.record, pitch, value.strides[0])
             setattr(self.record, name, value.ctypes.data if isinstance(value, np.ndarray) else value.data.ptr)
         else:
             setattr(self.record, name, value)

@@ -115,7 +115,7 @@ def denoise(
     return Selection._make([*results, structure.regions]) if return_regions else results[0]
 
 
-def denoise_plan(backend: Backend, source: Array, target: Array, bounds: tuple[float, float]) -> Plan:
+def denoise_plan(backend: Backend, source: Array, target: Array, bounds: tuple[float, float] | Array) -> Plan:
     """The default filter as launches that can run for every frame, without waiting for the GPU.
 
     Both images are height x width x channels, contiguous and in the backend's memory; they may be one.

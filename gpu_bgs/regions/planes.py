@@ -101,18 +101,21 @@ class Planes:
         reads: int = READS.CHANNEL,
         sign: int = 1,
         unit: Array | None = None,
-        bounds: tuple[float, float] | None = None,
+        bounds: tuple[float, float] | Array | None = None,
         sigma: float | None = None,
         repair: Structure | None = None,
     ) -> None:
         """Put an image into `plane`, measure its noise and, given a structure, repair its impulses.
 
-        The levels span `bounds`, or else the image's own least and greatest values.
+        The levels span `bounds`, or else the image's own least and greatest values. Bounds in an array of
+        the backend's are read when the plan runs.
         """
         source = {"image": image, "channel": channel, "sign": sign, "unit": unit, **self.size}
         layout = image.dtype, image.shape[2], reads
-        if bounds:
+        if isinstance(bounds, tuple):
             self.bounds = self.backend.upload(np.sort(sign * np.array(bounds, np.float32)))
+        elif bounds is not None:
+            self.bounds = bounds
         else:
             of_rows = self.empty(self.height, 2)
             self.add(_convert_kernel(find_row_bounds, *layout), (self.height, 1), bounds=of_rows, **source)

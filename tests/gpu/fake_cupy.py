@@ -47,7 +47,7 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
         return MemoryPointer(self._memory, self._values.ctypes.data - self._memory.start)
 
     def __getattr__(self, name):
-        if name in ("shape", "dtype", "ndim", "size", "nbytes", "itemsize", "flags"):
+        if name in ("shape", "dtype", "ndim", "size", "nbytes", "itemsize", "strides", "flags"):
             return getattr(self._values, name)
         if name.startswith("_") or not callable(getattr(np.ndarray, name, None)):
             raise AttributeError(name)
