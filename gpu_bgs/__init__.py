@@ -11,12 +11,13 @@ _HOMES = {
     "BackgroundSubtractor": "subtractor",
     "CameraGroup": "group",
     "CameraMemoryError": "errors",
-    "Detection": "detection.camera",
+    "Detection": "detection.result",
     "Disturbance": "detection.change",
     "GpuBgsError": "errors",
     "InputError": "errors",
     "ModelFileError": "errors",
     "Options": "options",
+    "TrackedObject": "detection.objects.tracked_object",
     "binarize": "regions.binarization",
     "change_score": "detection.change",
     "denoise": "regions.filtering",
@@ -27,10 +28,11 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
-    from gpu_bgs.detection.camera import Detection as Detection
     from gpu_bgs.detection.change import Disturbance as Disturbance
     from gpu_bgs.detection.change import change_score as change_score
     from gpu_bgs.detection.change import fit_disturbance as fit_disturbance
+    from gpu_bgs.detection.objects.tracked_object import TrackedObject as TrackedObject
+    from gpu_bgs.detection.result import Detection as Detection
     from gpu_bgs.errors import BackendError as BackendError
     from gpu_bgs.errors import CameraMemoryError as CameraMemoryError
     from gpu_bgs.errors import GpuBgsError as GpuBgsError

@@ -11,6 +11,9 @@ class GpuBgsError(Exception):
 class InputError(GpuBgsError, ValueError):
     """An image, a file or an option cannot be used."""
 
+    option: str | None = None
+    """The detector's option at fault, if it is one."""
+
 
 class ModelFileError(InputError):
     """A saved model is damaged, is not a model, or comes from a newer release."""

@@ -5,7 +5,8 @@ from typing import Any
 
 from gpu_bgs.backends import Backend, get_backend
 from gpu_bgs.backends.launch import Array
-from gpu_bgs.detection.camera import Detection, Request, advance, blame
+from gpu_bgs.detection.camera import Request, advance, blame
+from gpu_bgs.detection.result import Detection
 from gpu_bgs.errors import GpuBgsError, InputError
 from gpu_bgs.subtractor import BackgroundSubtractor
 
@@ -57,7 +58,7 @@ class CameraGroup:
 
     def apply(self, frames: Mapping[str, Any]) -> dict[str, Array]:
         """Return the masks of the next frames of any of the cameras."""
-        return {name: found.mask for name, found in self._advance(frames, {}, {}, boxes=False).items()}
+        return self._advance(frames, {}, {}, boxes=False)
 
     def detect(
         self,
@@ -78,7 +79,7 @@ class CameraGroup:
         holds: Mapping[str, Any],
         *,
         boxes: bool,
-    ) -> dict[str, Detection]:
+    ) -> dict[str, Any]:
         for what, values in (("frames", frames), ("times", times), ("holds", holds)):
             if not isinstance(values, Mapping):
                 raise InputError(f"Expected {what} as a dict by camera name, got {type(values).__name__}.")
@@ -88,6 +89,14 @@ class CameraGroup:
             for name, frame in frames.items()
         ]
         return dict(zip(frames, advance(self._backend, requests, boxes=boxes), strict=True))
+
+    def __getstate__(self) -> tuple[str | Backend, int | None, dict[str, BackgroundSubtractor]]:
+        return self._asked_for, self._threads, self._subtractors
+
+    def __setstate__(self, state: tuple[str | Backend, int | None, dict[str, BackgroundSubtractor]]) -> None:
+        vars(self).update(vars(CameraGroup(backend=state[0], threads=state[1])))
+        for name, subtractor in state[2].items():
+            self.add(name, subtractor)
 
     def __getitem__(self, name: str) -> BackgroundSubtractor:
         try:

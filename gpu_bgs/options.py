@@ -3,11 +3,13 @@
 import difflib
 import math
 import numbers
-from collections.abc import Mapping
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import partial
 from typing import Any, Self
 
-from gpu_bgs.detection.zones import checked_exclude, checked_zones
+from gpu_bgs import shapes
 from gpu_bgs.errors import InputError
 
 PAPER_ONLY = ("window", "phi", "threshold", "init_frames")
@@ -18,21 +20,95 @@ def _option(default: Any, meaning: str) -> Any:
 
 
 def checked_number(
-    name: str, value: Any, low: float = 0, high: float = math.inf, *, above: bool = False, whole: bool = False
+    name: str,
+    value: Any,
+    low: float = 0,
+    high: float = math.inf,
+    *,
+    above: bool = False,
+    below: bool = False,
+    whole: bool = False,
 ) -> Any:
-    """Return `value` as a plain, finite float or int in `low`..`high`; `above` leaves `low` out."""
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
-    if not is_number or not low <= value <= high or (above and value == low) or (whole and value % 1):
-        bounds = f" above {low:g}" if above else f" of at least {low:g}" if low > -math.inf else ""
-        bounds = f" from {low:g} to {high:g}" if high < math.inf else bounds
-        raise InputError(f"{name} must be a {'whole ' * whole}number{bounds}, got {value!r}.")
-    return int(value) if whole else float(value)
+    """Return `value` as a plain, finite float or int in `low`..`high`. `above` and `below` omit an end."""
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if is_number and (abs(value) <= sys.float_info.max if isinstance(value, int) else math.isfinite(value)):
+        on_an_open_end = (above and value == low) or (below and value == high)
+        if low <= value <= high and not on_an_open_end and not (whole and value % 1):
+            return int(value) if whole else float(value)
+    bounds = f" above {low:g}" if above else f" of at least {low:g}" if low > -math.inf else ""
+    if high < math.inf:
+        upper = f"below {high:g}" if below else f"at most {high:g}"
+        plain = low > -math.inf and not (above or below)
+        bounds = f" from {low:g} to {high:g}" if plain else f"{bounds} and {upper}" if bounds else f" {upper}"
+    raise InputError(f"{name} must be a {'whole ' * whole}number{bounds}, got {value!r:.80}.")
+
+
+def checked_choice(name: str, value: Any, choices: Sequence[Any]) -> Any:
+    if not any(isinstance(value, str | numbers.Real | None) and value == choice for choice in choices):
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+    return value
 
 
 def checked_window(window: Any) -> int:
     if not isinstance(window, numbers.Integral) or window not in (3, 5, 7):
         raise InputError(f"window must be 3, 5 or 7, got {window!r}.")
     return int(window)
+
+
+def strictness_of(sensitivity: Any) -> Any:
+    """The factor on a detector's limits for squared differences, for a number or an array."""
+    return 16 ** (0.5 - sensitivity)
+
+
+def _checked_method(name: str, method: Any) -> str:
+    if not isinstance(method, str) or method not in ("adaptive", "paper"):
+        raise InputError(f"{name} must be 'adaptive' or 'paper', got {method!r}.")
+    return method
+
+
+def _checked_switch(name: str, value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise InputError(f"{name} must be true or false, got {value!r}.")
+    return value
+
+
+def _checked_threshold(name: str, value: Any) -> float | str:
+    return value if isinstance(value, str) and value == "local" else checked_number(name, value)
+
+
+def _checked_zones(name: str, value: Any) -> dict[str, shapes.Zone] | None:
+    zones = shapes.checked_zones(value)
+    for zone_name, zone in (zones or {}).items():
+        if isinstance(zone, dict):
+            for key in zone.keys() & shapes.ZONE_SETTINGS:
+                zone[key] = _CHECKS[key](f"{name}.{zone_name}.{key}", zone[key])
+    return zones
+
+
+_positive = partial(checked_number, above=True)
+_count = partial(checked_number, low=1, whole=True)
+_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    "method": _checked_method,
+    "sensitivity": partial(checked_number, high=1),
+    "min_size": partial(_positive, high=1e9),  # its square must be a number too
+    "zones": _checked_zones,
+    "exclude": lambda _, value: shapes.checked_exclude(value),
+    "lines": lambda _, value: shapes.checked_lines(value),
+    "absorb_after": _positive,
+    "fps": _positive,
+    "max_height": _count,
+    "max_fps": _positive,
+    "min_duration": checked_number,
+    "event_gap": checked_number,
+    "white": _positive,
+    "black": partial(checked_number, low=-math.inf),
+    "denoise": _checked_switch,
+    "window": lambda _, value: checked_window(value),
+    "phi": _positive,
+    "threshold": _checked_threshold,
+    "init_frames": _count,
+}
+"""Each takes an option's name and value, and returns the value in its plain form."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -46,11 +122,12 @@ class Options:
     )
     zones: Any = _option(None, "Where to detect: named polygons in fractions of the frame, or a mask image.")
     exclude: Any = _option(None, "Where not to: polygons in fractions of the frame, or a mask image.")
+    lines: Any = _option(None, "Where to count crossings: named pairs of points, in fractions of the frame.")
     absorb_after: float = _option(60.0, "Seconds until a stopped object becomes background.")
     fps: float = _option(30.0, "Frames per second, for frames that come without a time.")
     max_height: int | None = _option(None, "Work on at most this many rows. Masks keep the source's size.")
     max_fps: float | None = _option(None, "Look at no more than this many frames per second.")
-    min_duration: float = _option(0.1, "Seconds of motion that start an event.")
+    min_duration: float = _option(0.1, "Seconds of motion that confirm an object, and start an event.")
     event_gap: float = _option(2.0, "Seconds of quiet that end an event.")
     white: float | None = _option(None, "The value of full brightness: 255, 65535 or 1.0, by type.")
     black: float = _option(0.0, "The value of black, for data in a narrow band such as thermal frames.")
@@ -63,40 +140,32 @@ class Options:
     init_frames: int = _option(25, "Method 'paper': frames that are averaged into the background.")
 
     def __post_init__(self) -> None:
-        if not isinstance(self.method, str) or self.method not in ("adaptive", "paper"):
-            raise InputError(f"method must be 'adaptive' or 'paper', got {self.method!r}.")
-        if not isinstance(self.denoise, bool):
-            raise InputError(f"denoise must be true or false, got {self.denoise!r}.")
-        limits: dict[str, dict[str, Any]] = {
-            "sensitivity": {"high": 1},
-            "min_size": {"above": True},
-            "absorb_after": {"above": True},
-            "fps": {"above": True},
-            "max_height": {"low": 1, "whole": True},
-            "max_fps": {"above": True},
-            "min_duration": {},
-            "event_gap": {},
-            "white": {"above": True},
-            "black": {"low": -math.inf},
-            "phi": {"above": True},
-            "init_frames": {"low": 1, "whole": True},
-        }
-        if not (isinstance(self.threshold, str) and self.threshold == "local"):
-            limits["threshold"] = {}
         values = vars(self)
-        for name, limit in limits.items():
-            if values[name] is not None or getattr(Options, name) is not None:
-                values[name] = checked_number(name, values[name], **limit)
-        values.update(
-            window=checked_window(self.window),
-            zones=checked_zones(self.zones),
-            exclude=checked_exclude(self.exclude),
-        )
-        if self.white is not None and self.white <= self.black:
+        try:
+            for name, check in _CHECKS.items():
+                if values[name] is not None or getattr(Options, name) is not None:
+                    values[name] = check(name, values[name])
+            for name in _CHECKS:
+                self._check_against_others(name)
+        except InputError as error:
+            error.option = name
+            raise
+
+    def _check_against_others(self, name: str) -> None:
+        if name == "white" and self.white is not None and self.white <= self.black:
             raise InputError(f"white must be above black, got white={self.white:g} and black={self.black:g}.")
-        for name in PAPER_ONLY:
-            if self.method != "paper" and values[name] != getattr(Options, name):
-                raise InputError(f"{name} is an option of method='paper', but the method is {self.method!r}.")
+        if name == "exclude":
+            shapes.check_something_is_watched(list(self.zone_shapes.values()), self.exclude)
+        if name in PAPER_ONLY and self.method != "paper" and getattr(self, name) != getattr(Options, name):
+            raise InputError(f"{name} is an option of method='paper', but the method is {self.method!r}.")
+        if (
+            name == "threshold"
+            and self.threshold is not None
+            and (zones := self.zone_settings("sensitivity"))
+        ):
+            raise InputError(
+                f"threshold leaves zones.{min(zones)}.sensitivity without effect. Remove one of them."
+            )
 
     @classmethod
     def from_mapping(cls, options: Mapping[str, Any]) -> Self:
@@ -110,9 +179,23 @@ class Options:
         return cls(**options)
 
     @property
+    def zone_shapes(self) -> dict[str, shapes.Shape]:
+        """Each zone's polygon or boolean mask, by name."""
+        return {name: shapes.shape_of(zone) for name, zone in (self.zones or {}).items()}
+
+    def zone_settings(self, option: str) -> dict[str, float]:
+        """The zones that have their own `sensitivity` or `min_size`, with its value."""
+        zones = (self.zones or {}).items()
+        return {name: zone[option] for name, zone in zones if isinstance(zone, dict) and option in zone}
+
+    @property
+    def finest_size(self) -> float | None:
+        """The least `min_size` of the camera and its zones, if any is set."""
+        return min(filter(None, [self.min_size, *self.zone_settings("min_size").values()]), default=None)
+
+    @property
     def strictness(self) -> float:
-        """The factor on a detector's limits for squared differences."""
-        return 16 ** (0.5 - self.sensitivity)
+        return strictness_of(self.sensitivity)
 
     def as_dict(self) -> dict[str, Any]:
         return dict(vars(self))

@@ -10,7 +10,8 @@ import numpy as np
 from gpu_bgs.backends import Backend, backend_for, gpu_view, on_gpu, to_host
 from gpu_bgs.backends.launch import Array
 from gpu_bgs.detection import model_file
-from gpu_bgs.detection.camera import Camera, Detection, Progress, Request, advance
+from gpu_bgs.detection.camera import Camera, Request, advance
+from gpu_bgs.detection.result import Detection
 from gpu_bgs.errors import InputError
 from gpu_bgs.options import Options, checked_number
 
@@ -80,7 +81,7 @@ class BackgroundSubtractor:
         if fgmask is not None:
             _check_output(fgmask, image)
         request = Request(self._camera, image, rate=None if rate < 0 else rate)
-        mask = advance(self._camera.backend, [request], boxes=False)[0].mask
+        mask = advance(self._camera.backend, [request], boxes=False)[0]
         if fgmask is None:
             return mask
         with self._camera.backend.scope([image, fgmask]):
@@ -88,14 +89,53 @@ class BackgroundSubtractor:
         return fgmask
 
     def detect(self, frame: Any, *, time: float | None = None, hold: Any = None) -> Detection:
-        """Return the mask, the boxes and the light's state for the next frame.
+        """Return the mask, the boxes, the objects and the light's state for the next frame.
 
         Args:
             frame: As for `apply`.
             time: The frame's time in seconds. By default each frame advances 1 / `fps`.
-            hold: A mask of the frame's size. Where it is not 0, nothing is absorbed in this call.
+            hold: A mask of the frame's size, or N x 4 boxes (x, y, width, height). Nothing under it is
+                absorbed in this call.
         """
         return advance(self._camera.backend, [Request(self._camera, frame, time, hold)], boxes=True)[0]
+
+    def label(self, object_id: int, label: str, *, keep: bool = False) -> None:
+        """Name an object in its later results and events. With `keep`, it is not absorbed when it stops.
+
+        An object that has ended meanwhile is passed over; an id that was never given is an `InputError`.
+        """
+        with self._camera.lock:
+            self._camera.tracker.label(object_id, label, keep)
+
+    def dismiss(self, object_id: int) -> None:
+        """End an object that is of no interest, and learn it as background from the next frame."""
+        with self._camera.lock:
+            self._camera.tracker.dismiss(object_id)
+
+    @property
+    def next_object_id(self) -> int:
+        """The id that the next object gets. Raise it to go on from another run's ids."""
+        return self._camera.tracker.next_id
+
+    @next_object_id.setter
+    def next_object_id(self, value: int) -> None:
+        with self._camera.lock:
+            tracker = self._camera.tracker
+            tracker.next_id = max(tracker.next_id, checked_number("next_object_id", value, 1, whole=True))
+
+    def configure(self, **options: Any) -> None:
+        """Change some options, and keep the others. A bad option changes nothing.
+
+        The model and the objects go on, unless `method`, `white`, `black` or the size of the cells changes.
+        Then the model starts again from the next frame.
+        """
+        with self._camera.lock:
+            self._camera.configure(Options.from_mapping(self.options.as_dict() | options))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in Options.__dataclass_fields__:
+            raise AttributeError(f"Options cannot be assigned. Call configure({name}={value!r:.40}).")
+        super().__setattr__(name, value)
 
     def getBackgroundImage(self) -> np.ndarray | None:
         """Return the empty scene on the host, in the frames' type and range; None before the first frame."""
@@ -112,7 +152,7 @@ class BackgroundSubtractor:
     def reset(self) -> None:
         """Forget the model. The next frame may have any size and type."""
         with self._camera.model_access():
-            self._camera.detector, self._camera.progress = None, Progress()
+            self._camera.restart()
 
     def save(self, file: model_file.File) -> None:
         """Write the model and its options to a path, atomically, or to a binary file."""

@@ -59,10 +59,8 @@ class AdaptiveDetector(Detector):
         )
         job.cells, job.watched, job.parents = grid.cells, grid.watched, grid.parents
         job.strictness = options.strictness
-        job.min_area = (
-            min(math.ceil((options.min_size / grid.scale) ** 2), 2**28) if options.min_size else _MIN_AREA
-        )
-        grid.boxes_job.light_changed = job.light_changed
+        job.min_area = grid.area_in_cells(options.min_size) if options.min_size else _MIN_AREA
+        self.light_changed = job.light_changed
         self._picture = Picture(grid, job.squares, job.limits) if grid.scale > 1 else None
         if self._picture:
             self.state["picture"] = self._picture.levels

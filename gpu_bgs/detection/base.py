@@ -1,6 +1,7 @@
 """What the two detectors share."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,13 @@ import numpy as np
 from gpu_bgs.backends import Backend
 from gpu_bgs.backends.images import levels_of
 from gpu_bgs.backends.launch import Array, Launch, Plan
+from gpu_bgs.detection.boxes import BoxFinder
 from gpu_bgs.detection.grid import MAX_SCALE, FrameFormat, Grid
 from gpu_bgs.options import Options
 from gpu_bgs.regions.filtering import denoise_plan
+
+KEEP, DISMISS = 1, 2
+"""The values of `Step.hold`: never absorb this cell; learn it as background now, and unmark it."""
 
 
 class Step(NamedTuple):
@@ -23,23 +28,29 @@ class Step(NamedTuple):
     rate: float | None = None
     """The caller's learning rate, below 1; None for the automatic one."""
     hold: Array | None = None
-    """uint8 cells that must not be learned."""
+    """uint8 cells: 0, `KEEP` or `DISMISS`."""
 
 
 class Detector(ABC):
     """One camera's model. It only describes work; the caller runs it, perhaps beside other cameras'."""
 
+    sees_beyond_zones = False
+    """See `Grid`."""
     state: dict[str, Array]
     """Everything that one frame hands to the next, and so what a saved model holds."""
     marked: Array
     """The foreground cells of the last frame, 0 or 1."""
+    confidence: Array | None = None
+    """uint8 cells, 0 to 255: how surely each is foreground. Without it, a marked cell is sure."""
+    light_changed: Array | None = None
+    """One int32 that is not 0 while the light changes, if the detector can tell."""
 
     def __init__(self, backend: Backend, options: Options, frame: FrameFormat) -> None:
         self.backend, self.options = backend, options
         coarsest = -(-frame.height // (options.max_height or frame.height))
         scale = min(max(self.natural_scale(frame), coarsest), MAX_SCALE)
         levels = levels_of(np.dtype(frame.dtype), options.white, options.black)
-        self.grid = Grid(backend, frame, scale, levels, options)
+        self.grid = Grid(backend, frame, scale, levels, options, self.sees_beyond_zones)
         self._denoise: Plan = ()
         if options.denoise:
             self._filtered = backend.xp.empty(frame[:3], frame.dtype)
@@ -69,7 +80,25 @@ class Detector(ABC):
     def background(self) -> np.ndarray:
         """Return the empty scene in grey levels, as frame height x frame width x channels."""
 
-    def outputs(self, mask: Array, report: Array | None) -> list[Launch]:
-        """Return the launches that write `marked` to a mask and, if one is given, a report."""
-        boxes = [] if report is None else [self.grid.find_boxes(self.marked, report)]
-        return [*boxes, self.grid.enlarge(self.marked, mask)]
+    @cached_property
+    def boxes(self) -> BoxFinder:
+        return BoxFinder(
+            self.grid, marked=self.marked, confidence=self.confidence, light_changed=self.light_changed
+        )
+
+    def into_mask(self, mask: Array) -> list[Launch]:
+        """Return the launches that write `marked` to a mask, when no boxes are wanted."""
+        return [self.grid.enlarger.into_mask(self.marked, mask)]
+
+    def take_over(self, earlier: "Detector") -> bool:
+        """Continue the model of a detector that had other options. Tell whether that was possible."""
+        grid, other = self.grid, earlier.grid
+        if type(self) is not type(earlier) or (grid.scale, grid.levels) != (other.scale, other.levels):
+            return False
+        self.restore(earlier.state)
+        return True
+
+    def restore(self, state: dict[str, Array]) -> None:
+        """Go on from another model's `state`, whose arrays have the same shapes."""
+        for name, array in self.state.items():
+            array[...] = self.backend.upload(state[name])

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,28 +13,18 @@ from gpu_bgs.backends.images import check_values, checked_image, colour_channels
 from gpu_bgs.backends.launch import Array, Launch
 from gpu_bgs.detection.adaptive import AdaptiveDetector
 from gpu_bgs.detection.base import Detector, Step
-from gpu_bgs.detection.grid import FrameFormat, report_length
+from gpu_bgs.detection.boxes import LEAST_CAPACITY, capacity_of, report_length
+from gpu_bgs.detection.enlarging import keep
+from gpu_bgs.detection.grid import FrameFormat
+from gpu_bgs.detection.hold import held_cells
+from gpu_bgs.detection.objects.tracker import ObjectTracker
 from gpu_bgs.detection.pacing import next_due
 from gpu_bgs.detection.paper import PaperDetector
+from gpu_bgs.detection.result import Detection
 from gpu_bgs.errors import CameraMemoryError, GpuBgsError, InputError
 from gpu_bgs.options import Options, checked_number
 
 _DETECTORS: dict[str, type[Detector]] = {"adaptive": AdaptiveDetector, "paper": PaperDetector}
-
-
-@dataclass(frozen=True, eq=False)
-class Detection:
-    """What was found in one frame."""
-
-    mask: Array
-    """uint8, height x width, 0 or 255. On the GPU if the frame was."""
-    boxes: np.ndarray = field(default_factory=lambda: np.empty((0, 4), np.int32))
-    """N x 4 int32 on the host: x, y, width and height in source pixels."""
-    light_changed: bool = False
-    zones: tuple[str, ...] = ()
-    """The names of the zones with motion."""
-    skipped: bool = False
-    """The frame came too soon for `max_fps`, so this repeats the last result."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +59,8 @@ class _Work(NamedTuple):
     detector: Detector
     progress: Progress
     plan: list[Launch]
-    mask: Array
+    output: Array
+    """The mask; or, if boxes are wanted, the cells that it can be made from later."""
     skipped: bool
 
 
@@ -78,6 +69,9 @@ class Camera:
         self.backend, self.options = backend, options
         self.detector: Detector | None = None
         self.progress = Progress()
+        self.tracker = ObjectTracker()
+        self.capacity = LEAST_CAPACITY
+        """Blobs that the next frame's report has room for."""
         self.lock = threading.RLock()
         self.queued: Any = None
         """The backend's mark after the last work on the model."""
@@ -92,6 +86,22 @@ class Camera:
             self.backend.follow(self.queued)
             yield
             self.queued = self.backend.mark()
+
+    def restart(self) -> None:
+        self.detector, self.progress = None, Progress()
+        self.tracker.forget()
+
+    def configure(self, options: Options) -> None:
+        """Change the options. The model goes on if it can, and starts again from the next frame if not."""
+        with self.model_access():
+            if earlier := self.detector:
+                detector = _DETECTORS[options.method](self.backend, options, earlier.grid.frame)
+                if detector.take_over(earlier):
+                    self.detector = detector
+                else:
+                    self.detector, self.progress = None, replace(self.progress, learned=0)
+                    self.tracker.forget()
+            self.options = options
 
     def prepare(self, request: Request, report: Array | None) -> _Work:
         backend, options = self.backend, self.options
@@ -109,12 +119,16 @@ class Camera:
 
         backend.follow(self.queued)
         detector = detector or self.make_detector(frame)
-        hold = None if request.hold is None else self._held_cells(request.hold, detector)
+        hold = held_cells(detector.grid, request.hold, self.tracker)
         plan = detector.stages(backend.upload(image), step._replace(hold=hold)) if step else []
-        mask = backend.xp.empty(frame[:2], np.uint8)
-        plan += detector.outputs(mask, report)
+        if report is None:
+            output = backend.xp.empty(frame[:2], np.uint8)
+            plan += detector.into_mask(output)
+        else:
+            output = backend.xp.empty((1 + (detector.confidence is not None), *detector.grid.shape), np.uint8)
+            plan.append(detector.boxes.launch(report, output))
         backend.prepare(plan)
-        return _Work(request, detector, replace(progress, range_trusted=trusted), plan, mask, step is None)
+        return _Work(request, detector, replace(progress, range_trusted=trusted), plan, output, step is None)
 
     def _tick(self, request: Request, *, restart: bool) -> tuple[Step | None, Progress]:
         """Return the step for a frame, or None if `max_fps` skips it, and the progress after it."""
@@ -133,16 +147,50 @@ class Camera:
         )
         return step, Progress(learned + (step.rate != 0), time, time, due)
 
-    def _held_cells(self, hold: Any, detector: Detector) -> Array:
-        expected = detector.grid.frame[:2]
-        if tuple(getattr(hold, "shape", ())) != expected:
-            came = f"shape {tuple(hold.shape)}" if hasattr(hold, "shape") else type(hold).__name__
-            raise InputError(f"Expected hold as a mask of shape {expected}, got {came}.")
-        return self.backend.upload(detector.grid.any_in_cell(self.backend.view(hold) != 0).view(np.uint8))
+    def commit(self, work: _Work, queued: Any) -> None:
+        self.detector, self.progress, self.queued = work.detector, work.progress, queued
+        if self.tracker.to_learn and not work.skipped:
+            self.tracker.to_learn = []
+
+    def describe(self, work: _Work, report: np.ndarray) -> Detection:
+        """Follow the objects into a frame whose report has arrived."""
+        detector, tracker, count = work.detector, self.tracker, report.item(0)
+        grid = detector.grid
+        if count > capacity_of(report):
+            with self.model_access():
+                larger = self.backend.xp.empty(report_length(count), np.int32)
+                self.backend.run([[detector.boxes.launch(larger)]])
+                fetched = self.backend.fetch(larger)
+            report = fetched()
+        self.capacity = max(LEAST_CAPACITY, 2 * count)
+        blobs = detector.boxes.read(report)
+        boxes, rows, zones = blobs[:, :4].copy(), blobs.tolist(), 0
+        if rows:
+            boxes[:, 2:] -= boxes[:, :2]
+            for row in rows:
+                zones |= row[5]
+        if not work.skipped:
+            tracker.update(rows, work.progress.looked_at, grid.places, self.options.min_duration)
+        return Detection(
+            keep(grid.enlarger, work.output, work.request.frame),
+            boxes,
+            bool(report.item(1)) and not work.skipped,
+            grid.places.names(zones),
+            work.skipped,
+            tracker.time,
+            tuple(thing._replace(crossed=()) for thing in tracker.in_view)
+            if work.skipped
+            else tracker.in_view,
+            tracker.hidden,
+        )
 
 
-def advance(backend: Backend, requests: Sequence[Request], *, boxes: bool) -> list[Detection]:
-    """Give each camera its frame. If any frame is refused, no camera changes."""
+def advance(backend: Backend, requests: Sequence[Request], *, boxes: bool) -> list[Any]:
+    """Give each camera its frame. If any frame is refused, no camera changes.
+
+    Returns:
+        With `boxes`, a `Detection` for each request; without, its mask.
+    """
     size = backend.wave_size([request.frame for request in requests]) or 1
     waves = [requests[first : first + size] for first in range(0, len(requests), size)]
     inputs = [[array for request in wave for array in (request.frame, request.hold)] for wave in waves]
@@ -153,31 +201,29 @@ def advance(backend: Backend, requests: Sequence[Request], *, boxes: bool) -> li
         prepared = []
         for lane, wave in enumerate(waves):
             with backend.scope(inputs[lane], lane):
-                reports = backend.xp.empty((len(wave), report_length()), np.int32) if boxes else None
+                length = report_length(max([request.camera.capacity for request in wave]))
+                reports = backend.xp.empty((len(wave), length), np.int32) if boxes else None
                 prepared.append(
                     (reports, [_prepare(request, reports, row) for row, request in enumerate(wave)])
                 )
 
-        queued = []
+        masks, reported = [], []
         for lane, (reports, works) in enumerate(prepared):
             with backend.scope(inputs[lane], lane):
                 backend.run([work.plan for work in works])
                 mark = backend.mark()
                 for work in works:
-                    camera = work.request.camera
-                    camera.detector, camera.progress, camera.queued = work.detector, work.progress, mark
-                masks = [backend.result(work.mask, like=work.request.frame) for work in works]
-                queued.append((works, masks, None if reports is None else backend.fetch(reports)))
+                    work.request.camera.commit(work, mark)
+                if reports is None:
+                    masks += [backend.result(work.output, like=work.request.frame) for work in works]
+                else:
+                    reported.append((works, backend.fetch(reports)))
 
-    found = []
-    for works, masks, fetched in queued:
-        reports = fetched() if fetched else None
-        for row, (work, mask) in enumerate(zip(works, masks, strict=True)):
-            report = {} if reports is None else work.detector.grid.read_report(reports[row])._asdict()
-            if work.skipped:
-                report["light_changed"] = False
-            found.append(Detection(mask(), **report, skipped=work.skipped))
-    return found
+        return [mask() for mask in masks] + [
+            work.request.camera.describe(work, report)
+            for works, fetched in reported
+            for work, report in zip(works, fetched(), strict=True)
+        ]
 
 
 def _prepare(request: Request, reports: Array | None, row: int) -> _Work:

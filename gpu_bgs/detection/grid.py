@@ -1,16 +1,19 @@
 """The cells that a detector works on, and the stages that lead to them and back."""
 
+import math
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpu_bgs import shapes
 from gpu_bgs.backends import Backend
 from gpu_bgs.backends.images import PIXEL_TYPES, Levels
-from gpu_bgs.backends.kernel_source import constants
 from gpu_bgs.backends.launch import Array, Job, Kernel, Launch
-from gpu_bgs.detection import zones
+from gpu_bgs.detection.enlarging import Enlarger
+from gpu_bgs.detection.objects.places import Places
+from gpu_bgs.detection.objects.track import View
 from gpu_bgs.options import Options
 from gpu_bgs.reference import cells as reference
 
@@ -28,12 +31,6 @@ class FrameFormat(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.width}x{self.height} {'grey' if self.channels == 1 else 'colour'} {self.dtype}"
-
-
-class Report(NamedTuple):
-    boxes: np.ndarray
-    light_changed: bool
-    zones: tuple[str, ...]
 
 
 class Reading(NamedTuple):
@@ -55,27 +52,6 @@ def _reduce_kernel(reading: Reading) -> Kernel:
     return Kernel(reference.reduce, "reduce.cu", reading.defines(), gpu_tile, host_tile)
 
 
-@cache
-def _enlarge_kernel(scale: int) -> Kernel:
-    gpu_tile = (max(1, 128 // scale), max(1, 32 // scale))
-    return Kernel(reference.enlarge, "enlarge.cu", {"SCALE": scale}, gpu_tile, (max(16, 2048 // scale), 16))
-
-
-_FIND_BOXES = Kernel(
-    reference.find_boxes,
-    "find_boxes.cu",
-    gpu_tile=WORD_TILES["gpu_tile"],
-    host_tile=WORD_TILES["host_tile"],
-    passes=("start_boxes", "join_boxes", "measure_boxes", "report_boxes"),
-    scratch=("words", "parents", "tallies", "report"),  # boxes are listed in any order
-)
-
-
-def report_length() -> int:
-    layout = constants("find_boxes.cu")
-    return layout.REPORT_HEAD + 4 * layout.MAX_BOXES
-
-
 @dataclass(eq=False)
 class Grid:
     """One camera's frames as cells of `scale` x `scale` pixels, with its zones."""
@@ -85,6 +61,8 @@ class Grid:
     scale: int
     levels: Levels
     options: Options
+    sees_beyond_zones: bool = False
+    """The detector models all that is not excluded, and only reports inside the zones."""
 
     def __post_init__(self) -> None:
         self.height, self.width = -(-self.frame.height // self.scale), -(-self.frame.width // self.scale)
@@ -101,31 +79,50 @@ class Grid:
         self._sizes = self.size | {"frame_width": self.frame.width, "frame_height": self.frame.height}
         self.frame_fields = self._sizes | self.levels._asdict()
         self._reduce = Job(_reduce_kernel(Reading(1, 1, "u8", 1)), cells=self.cells, **self.frame_fields)
-        self._enlarge = Job(_enlarge_kernel(self.scale), **self._sizes)
         self._draw_zones()
-        self._reduce.watched = self.watched
+        self._reduce.watched = self.visible
 
     def _draw_zones(self) -> None:
         """A cell is watched only if all of it is: what happens outside must not leak into the model."""
-        options, size = self.options, self.frame[:2]
-        self._zone_names = tuple(options.zones or ())
-        self._zone_bits = None
-        if options.zones is None and options.exclude is None:
-            self.watched = self.backend.xp.ones(self.shape, np.uint8)
-            return
-        watched = np.full(size, options.zones is None)
-        if options.zones:
-            bits = np.zeros(self.shape, np.int32)
-            for bit, shape in enumerate(options.zones.values()):
-                inside = zones.draw(shape, *size)
-                watched |= inside
-                bits |= self.any_in_cell(inside).astype(np.int32) << bit
-            self._zone_bits = self.backend.upload(bits)
-        for shape in [options.exclude] if isinstance(options.exclude, np.ndarray) else options.exclude or ():
-            watched &= ~zones.draw(shape, *size)
-        self.watched = self.backend.upload((~self.any_in_cell(~watched)).view(np.uint8))
-        if self.scale > 1:
-            self._enlarge.watched = self.backend.upload(watched * np.uint8(255))
+        options, size, upload = self.options, self.frame[:2], self.backend.upload
+        zones = options.zone_shapes
+        inside = {name: self.any_in_cell(shapes.draw(shape, *size)) for name, shape in zones.items()}
+        planes = [cells.astype(np.int32) << bit for bit, cells in enumerate(inside.values())]
+        bits = np.bitwise_or.reduce(planes) if planes else None
+        self.zone_bits = None if bits is None else upload(bits)
+        """int32 cells with a bit for each zone; None without zones."""
+        self.places = Places(options, View(self.frame.width, self.frame.height, self.scale), bits)
+
+        # Where zones that have their own value overlap, the one that finds more wins.
+        self.sensitivity = self.min_area = None
+        """uint8 cells, 0 to 255; and int32 cells, 0 for the camera's own. None if no zone has its own."""
+        if own := options.zone_settings("sensitivity"):
+            levels = np.full(self.shape, round(255 * options.sensitivity), np.uint8)
+            for name in sorted(own, key=own.__getitem__):
+                levels[inside[name]] = round(255 * own[name])
+            self.sensitivity = upload(levels)
+        if own := options.zone_settings("min_size"):
+            areas = np.zeros(self.shape, np.int32)
+            for name in sorted(own, key=own.__getitem__, reverse=True):
+                areas[inside[name]] = self.area_in_cells(own[name])
+            self.min_area = upload(areas)
+
+        if zones or options.exclude is not None:
+            watched = shapes.watched_pixels(zones.values(), options.exclude, *size)
+            self.watched = upload((~self.any_in_cell(~watched)).view(np.uint8))
+            pixels = upload(watched * np.uint8(255)) if self.scale > 1 else None
+        else:
+            self.watched, pixels = self.backend.xp.ones(self.shape, np.uint8), None
+        self.visible = self.watched
+        """The cells that the detector gets to see; the others are black."""
+        if zones and self.sees_beyond_zones:
+            excluded = ~shapes.watched_pixels((), options.exclude, *size)
+            self.visible = upload((~self.any_in_cell(excluded)).view(np.uint8))
+        self.enlarger = Enlarger(self.backend, size, self.scale, pixels)
+
+    def area_in_cells(self, side: float) -> int:
+        """Return the area of a square whose side is in source pixels."""
+        return min(max(math.ceil((side / self.scale) ** 2), 1), 2**28)
 
     def any_in_cell(self, pixels: Array) -> Array:
         """Return which cells hold a set pixel of a boolean mask, on the host or the GPU."""
@@ -146,36 +143,3 @@ class Grid:
         """Fill `cells` from a frame in the backend's memory."""
         self._reduce.frame = frame
         return Launch(_reduce_kernel(self.reading(frame)), self._reduce, self.width, self.height)
-
-    def enlarge(self, marked: Array, mask: Array) -> Launch:
-        self._enlarge.marked, self._enlarge.mask = marked, mask
-        return Launch(_enlarge_kernel(self.scale), self._enlarge, self.width, self.height)
-
-    @cached_property
-    def boxes_job(self) -> Job:
-        tallies = self.backend.xp.empty((self.slots, constants("find_boxes.cu").BOX_TALLY), np.int32)
-        scratch = {"words": self.words, "parents": self.parents, "tallies": tallies}
-        return Job(_FIND_BOXES, zones=self._zone_bits, **scratch, **self.size)
-
-    def find_boxes(self, marked: Array, report: Array) -> Launch:
-        self.boxes_job.marked, self.boxes_job.report = marked, report
-        return Launch(_FIND_BOXES, self.boxes_job, self.words_in_row, self.height)
-
-    def read_report(self, report: np.ndarray) -> Report:
-        """Return boxes in source pixels, from the top of the frame down."""
-        layout = constants("find_boxes.cu")
-        count, zone_bits, light_changed = report[:3].tolist()
-        listed = report[layout.REPORT_HEAD :][: 4 * count] if count <= layout.MAX_BOXES else report[4:8]
-        scale, frame = self.scale, self.frame
-        boxes = [
-            (
-                x * scale,
-                y * scale,
-                min((right + 1) * scale, frame.width) - x * scale,
-                min((bottom + 1) * scale, frame.height) - y * scale,
-            )
-            for x, y, right, bottom in listed.reshape(-1, 4).tolist()
-        ]
-        boxes.sort(key=lambda box: (box[1], box))
-        names = tuple(name for bit, name in enumerate(self._zone_names) if zone_bits >> bit & 1)
-        return Report(np.array(boxes, np.int32).reshape(-1, 4), bool(light_changed), names)

@@ -1,6 +1,5 @@
 """`method="paper"`: the published test against an averaged background."""
 
-import math
 from functools import cache
 
 import numpy as np
@@ -8,9 +7,10 @@ import numpy as np
 from gpu_bgs.backends import Backend, to_host
 from gpu_bgs.backends.launch import Array, Job, Kernel, Launch
 from gpu_bgs.detection.base import Detector, Step
+from gpu_bgs.detection.boxes import report_length
 from gpu_bgs.detection.change import change_kernel
-from gpu_bgs.detection.grid import FrameFormat, report_length
-from gpu_bgs.options import Options
+from gpu_bgs.detection.grid import FrameFormat
+from gpu_bgs.options import Options, strictness_of
 from gpu_bgs.reference import paper as reference
 from gpu_bgs.regions.binarization import local_mask_plan
 
@@ -49,6 +49,9 @@ class PaperDetector(Detector):
         else:
             self._job.median_multiple = MEDIAN_MULTIPLE * options.strictness
             self._job.least_threshold = LEAST_SCORE_PER_PIXEL * options.window**2 * options.strictness
+        if grid.sensitivity is not None:
+            levels = to_host(grid.sensitivity) / np.float32(255)
+            self._job.strictness = backend.upload(strictness_of(levels) / np.float32(options.strictness))
 
         self._decide = [Launch(_CHOOSE_THRESHOLD, self._job)]
         if options.threshold == "local":
@@ -57,10 +60,10 @@ class PaperDetector(Detector):
         self._decide.append(Launch(_MARK_CHANGES, self._job, grid.width, grid.height))
 
         # One changed pixel fails every window that holds it, so a lone window's worth is no object.
-        side = options.min_size / grid.scale if options.min_size else options.window + 1
-        grid.boxes_job.min_area = min(math.ceil(side**2), 2**30)
-        grid.boxes_job.erase = options.min_size is not None
-        self._unread_report = zeros(report_length(), np.int32) if options.min_size else None
+        boxes = self.boxes.job
+        boxes.min_area = grid.area_in_cells(options.min_size or (options.window + 1) * grid.scale)
+        boxes.min_areas, boxes.erase = grid.min_area, options.finest_size is not None
+        self._unread_report = zeros(report_length(0), np.int32)
 
     @property
     def settled_after(self) -> int:
@@ -75,13 +78,14 @@ class PaperDetector(Detector):
         else:
             job.rate, job.hold = step.rate or 0.0, step.hold
             stages += self._test, *self._decide
-        if job.rate:
+        if job.rate or job.hold is not None:
             stages.append(Launch(_average_background(grid.frame.channels), job, grid.width, grid.height))
         return stages
 
-    def outputs(self, mask: Array, report: Array | None) -> list[Launch]:
+    def into_mask(self, mask: Array) -> list[Launch]:
         # Finding the boxes is also what erases objects under `min_size`.
-        return super().outputs(mask, self._unread_report if report is None else report)
+        erase = [self.boxes.launch(self._unread_report)] if self.boxes.job.erase else []
+        return erase + super().into_mask(mask)
 
     def background(self) -> np.ndarray:
         return self.grid.to_pixels(to_host(self.state["background"]))

@@ -7,7 +7,7 @@ from typing import Any
 
 from gpu_bgs.errors import InputError
 
-ZONE_OPTIONS = ("zones", "exclude")
+ZONE_OPTIONS = ("zones", "exclude", "lines")
 
 
 def read_zones(option: str, text: str) -> Any:
@@ -30,7 +30,9 @@ def read_zones(option: str, text: str) -> Any:
         raise InputError(
             f"{where} is not valid {'TOML' if suffix == '.toml' else 'JSON'}: {error}."
         ) from None
-    if isinstance(value, dict) and value.keys() & set(ZONE_OPTIONS):
+    if isinstance(value, dict) and (
+        value.keys() & {"zones", "exclude"} or isinstance(value.get("lines"), dict)
+    ):
         value = value.get(option)
     if not value:
         raise InputError(f"{where} has no polygons for `{option}`.")

@@ -10,7 +10,7 @@ import numpy as np
 
 from gpu_bgs.backends import to_host
 from gpu_bgs.backends.images import fills_range
-from gpu_bgs.detection.camera import Detection
+from gpu_bgs.detection.result import Detection
 from gpu_bgs.errors import InputError
 from gpu_bgs.events import Event, EventTracker, make_event
 from gpu_bgs.options import Options

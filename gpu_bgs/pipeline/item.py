@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_bgs.detection.camera import Detection
+from gpu_bgs.detection.result import Detection
 from gpu_bgs.events import Event
 
 

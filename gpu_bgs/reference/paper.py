@@ -1,5 +1,7 @@
 """The stages of `method="paper"` around the change test."""
 
+from typing import Any
+
 import numpy as np
 
 from gpu_bgs.backends.kernel_source import constants
@@ -18,9 +20,14 @@ def choose_threshold(job: Job) -> None:
 
 
 def mark_changes(job: Job) -> None:
-    job.marked[:] = (job.score > job.threshold[0] if job.local is None else job.local != 0) & job.watched
+    threshold = job.threshold[0] * (1 if job.strictness is None else job.strictness)
+    job.marked[:] = (job.score > threshold if job.local is None else job.local != 0) & job.watched
 
 
 def average_background(job: Job) -> None:
-    rate = np.float32(job.rate) * (1 if job.hold is None else job.hold == 0)
+    rate: Any = np.float32(job.rate)
+    if job.hold is not None:
+        dismissed = job.hold == constants("paper/job.cuh").DISMISS
+        rate = np.where(job.hold, dismissed, rate)
+        job.marked[dismissed] = 0
     job.background[:] = (1 - rate) * job.background + rate * job.cells

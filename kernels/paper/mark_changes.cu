@@ -10,8 +10,12 @@ KERNEL(mark_changes, PaperJob) {
         });
         return;
     }
+    const bool by_cell = job.strictness;
+    const float* strictness =
+        by_cell ? job.strictness : job.score;  // any array, to keep a branch out of the loop
     each_in(area, PHASE(int x, int y) {
         const int index = area.index(x, y);
-        job.marked[index] = (job.score[index] > threshold) & job.watched[index];
+        const float own = threshold * strictness[index];
+        job.marked[index] = (job.score[index] > (by_cell ? own : threshold)) & job.watched[index];
     });
 }

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from gpu_bgs import Options
 from gpu_bgs.backends import get_backend
 from gpu_bgs.backends.images import Levels
-from gpu_bgs.detection.grid import FrameFormat, Grid, report_length
+from gpu_bgs.detection.boxes import BoxFinder, report_length
+from gpu_bgs.detection.grid import FrameFormat, Grid
 
 
 def boxes_of(marked, name, min_area=0):
@@ -17,17 +18,19 @@ def boxes_of(marked, name, min_area=0):
     backend = get_backend(name)
     with backend.scope():
         grid = Grid(backend, FrameFormat(*marked.shape, 1, "uint8"), 1, Levels(0, 1), Options())
-        grid.boxes_job.min_area, grid.boxes_job.erase = min_area, True
-        cells, report = backend.upload(marked.astype(np.uint8)), backend.xp.empty(report_length(), np.int32)
-        backend.run([[grid.find_boxes(cells, report)]])
-        return sorted(grid.read_report(backend.fetch(report)()).boxes.tolist()), backend.fetch(cells)()
+        cells = backend.upload(marked.astype(np.uint8))
+        finder = BoxFinder(grid, marked=cells, min_area=min_area, erase=True)
+        report = backend.xp.empty(report_length(grid.slots), np.int32)
+        backend.run([[finder.launch(report)]])
+        return finder.read(backend.fetch(report)()), backend.fetch(cells)()
 
 
 def check(marked, backend, min_area=0):
     _, labels, stats, _ = cv2.connectedComponentsWithStats(marked.astype(np.uint8), connectivity=8)
     kept = 1 + np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] >= min_area)
-    boxes, cells = boxes_of(marked, backend, min_area)
-    assert boxes == sorted(stats[kept, :4].tolist())
+    blobs, cells = boxes_of(marked, backend, min_area)
+    stats[:, 2:4] += stats[:, :2]
+    assert sorted(blobs[:, :5].tolist()) == sorted(stats[kept].tolist())
     np.testing.assert_array_equal(cells, np.isin(labels, kept))
 
 
@@ -63,9 +66,3 @@ def snake(height, width):
 )
 def test_components_that_cross_many_blocks(backend, marked):
     check(np.ascontiguousarray(marked), backend)
-
-
-def test_too_many_boxes_become_one_around_them_all(backend):
-    marked = np.zeros((100, 100), bool)
-    marked[5:90:2, 10:95:2] = True
-    assert boxes_of(marked, backend)[0] == [[10, 5, 85, 85]]

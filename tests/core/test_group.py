@@ -40,7 +40,9 @@ def test_each_camera_equals_its_own_subtractor(backend):
         assert list(found) == list(frames)
         for name, result in found.items():
             expected = alone[name].detect(frames[name], time=times.get(name), hold=holds.get(name))
-            assert_same(list(vars(result).values()), list(vars(expected).values()))
+            assert_same([result.mask, result.boxes], [expected.mask, expected.boxes])
+            for field in ("light_changed", "zones", "skipped", "objects"):
+                assert getattr(result, field) == getattr(expected, field)
             moved |= {name} if len(result.boxes) else set()
     assert moved == set(CAMERAS)
 

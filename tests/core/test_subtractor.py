@@ -125,7 +125,7 @@ BAD_CALLS = {
     "read-only fgmask": (lambda model: model.apply(FLOATS[0], FRAMES[0][..., 0]), "read-only"),
     "rate": (lambda model: model.apply(FLOATS[0], learningRate=2), "learningRate.*got 2"),
     "time": (lambda model: model.detect(FLOATS[0], time=np.nan), "time.*got nan"),
-    "hold": (lambda model: model.detect(FLOATS[0], time=99, hold=np.ones((4, 4))), r"hold.*\(4, 4\)"),
+    "hold": (lambda model: model.detect(FLOATS[0], time=99, hold=np.ones((4, 5))), r"hold.*\(4, 5\)"),
 }
 
 

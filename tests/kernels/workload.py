@@ -13,7 +13,10 @@ from gpu_bgs.backends.reference import NumpyBackend
 from gpu_bgs.evaluation.synthetic import Conditions, Scene, Walker, switch
 
 SIZE = (77, 43)  # several blocks each way, the last ones cut short
-ZONES = {"left": [[0, 0], [0.6, 0], [0.6, 1], [0, 1]], "right": [[0.5, 0.1], [1, 0.1], [1, 1]]}
+ZONES = {
+    "left": [[0, 0], [0.6, 0], [0.6, 1], [0, 1]],
+    "right": {"points": [[0.5, 0.1], [1, 0.1], [1, 1]], "sensitivity": 0.7, "min_size": 9},
+}
 
 
 def film(size=SIZE):
@@ -26,7 +29,10 @@ def watch(backend, frames, **options):
     subtractor = gpu_bgs.BackgroundSubtractor(backend=backend, fps=8, **options)
     for frame in frames[:-1]:
         subtractor.detect(frame)
-    subtractor.detect(frames[-1], hold=np.eye(*frames[0].shape[:2], dtype=np.uint8))
+    found = subtractor.detect(frames[-1], hold=np.eye(*frames[0].shape[:2], dtype=np.uint8))
+    assert found.confidence.shape == found.mask.shape
+    for thing in found.objects:
+        subtractor.dismiss(thing.id)
     subtractor.apply(frames[-1], learningRate=0.5)
     subtractor.getBackgroundImage()
 

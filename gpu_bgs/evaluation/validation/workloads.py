@@ -105,6 +105,7 @@ def _detect(clip: Sequence[Sample], options: dict[str, Any], backend: Backend) -
     for sample in clip:
         found = subtractor.detect(sample.image, time=sample.time)
         yield Output(found.mask, found.boxes, sample.truth)
+    yield Output(np.uint8(255) * (found.confidence > 0.5))
 
 
 def _group(clip: Sequence[Sample], backend: Backend) -> Iterator[Output]:

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from gpu_bgs.backends import get_backend, to_host
-from gpu_bgs.detection.camera import Detection
+from gpu_bgs.detection.result import Detection
 from gpu_bgs.errors import GpuBgsError, InputError
 from gpu_bgs.events import Event
 from gpu_bgs.group import CameraGroup

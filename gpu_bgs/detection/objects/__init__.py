@@ -1,0 +1,1 @@
+"""From each frame's blobs to objects that keep their ids."""

@@ -1,0 +1,151 @@
+"""One thing that is followed from frame to frame: where it is, how fast it goes, and whether it moves."""
+
+import math
+from typing import NamedTuple
+
+from gpu_bgs.detection.objects.geometry import Blob, Rect
+
+# Seconds over which the velocity is averaged.
+_SMOOTHING = 0.15
+# Seconds in which a track forgets a size that it no longer shows: long enough to pass behind a post.
+_SIZE_MEMORY = 1.5
+# A step is a displacement by this share of the object's size. Outlines jitter by less.
+_STEP = 0.1
+# An object has stopped when its next step is overdue: after so many times its last step's duration, within
+# these seconds. The upper bound sets the slowest motion that is followed.
+_PATIENCE, _LEAST_PATIENCE, MOST_PATIENCE = 2.5, 1.0, 15.0
+# With frames this many seconds apart, an object may be gone before it has made two steps.
+_ONE_STEP_INTERVAL = 0.4
+
+
+class View(NamedTuple):
+    """The frame that tracks move in, in source pixels."""
+
+    width: int
+    height: int
+    cell: int
+
+
+class Track:
+    """Where a thing is believed to be, hidden parts included, and how it has moved."""
+
+    def __init__(self, blob: Blob, time: float) -> None:
+        self.blob = self.origin = blob
+        """What was seen of it last, and where its present run of steps began."""
+        self.extent: Rect = blob[:4]
+        """All of it: as `blob`, but with the parts that are hidden or outside the frame."""
+        self.expected: Rect = self.extent
+        """The extent that is predicted for the frame in hand."""
+        self.whole_size: tuple[float, float] = blob[2] - blob[0], blob[3] - blob[1]
+        """Its width and height when it was last in one piece."""
+        self.vx = self.vy = 0.0
+        self.since = self.seen = time
+        self.sightings = 1
+        self.shared_for = 0.0
+        """Seconds for which it has been in one blob with others."""
+        self.alone_for = 0.0
+
+        self.moving = False
+        self.steps = 0
+        """Steps in a row that went one way."""
+        self.began = self.stepped = time
+        """When that run of steps began, and when the last one was made."""
+        self.step_time = 0.0
+        self.anchor = blob
+        """What was seen at the last step."""
+        self._anchored = time
+        self._heading = 0.0, 0.0
+
+    def predict(self, time: float) -> Rect:
+        seconds = time - self.seen
+        dx, dy = self.vx * seconds, self.vy * seconds
+        left, top, right, bottom = self.extent
+        self.expected = expected = left + dx, top + dy, right + dx, bottom + dy
+        return expected
+
+    def observe(self, blob: Blob, time: float, view: View, *, shared: bool, whole: bool) -> None:
+        """Take in a sighting. If the blob is `shared`, it is this track's estimated part of a larger one."""
+        seconds, before = time - self.seen, self.blob
+        left, top, right, bottom = blob[:4]
+        if seconds > 0:
+            weight = max(seconds / (seconds + _SMOOTHING), 1 / self.sightings)
+            known, tolerance = self.sightings > 2, 2 * view.cell
+            dx = _shift(before[0], before[2], left, right, view.width, self.vx * seconds, known, tolerance)
+            dy = _shift(before[1], before[3], top, bottom, view.height, self.vy * seconds, known, tolerance)
+            self.vx += weight * (dx / seconds - self.vx)
+            self.vy += weight * (dy / seconds - self.vy)
+
+        # A young track has no size worth remembering.
+        kept = 1 / (1 + seconds / min(_SIZE_MEMORY, self.alone_for + 1e-9))
+        expected = self.expected
+        x0, x1 = _cover(expected[0], expected[2], left, right, kept)
+        y0, y1 = _cover(expected[1], expected[3], top, bottom, kept)
+        self.extent, self.blob, self.seen = (x0, y0, x1, y1), blob, time
+        self.sightings += 1
+        if shared:
+            self.shared_for += seconds
+        else:
+            self.shared_for = 0.0
+            self.alone_for += seconds
+            if whole:
+                self.whole_size = x1 - x0, y1 - y0
+        self._count_steps(time, seconds, view)
+
+    def _count_steps(self, time: float, seconds: float, view: View) -> None:
+        """Only steps that agree in direction are motion: an outline that flickers goes to and fro."""
+        blob, anchor = self.blob, self.anchor
+        dx = (blob[0] + blob[2] - anchor[0] - anchor[2]) / 2
+        dy = (blob[1] + blob[3] - anchor[1] - anchor[3]) / 2
+        squared = dx * dx + dy * dy
+        if squared >= max(view.cell**2, 2, _STEP**2 * (blob[2] - blob[0]) * (blob[3] - blob[1])):
+            took = time - self._anchored
+            if dx * self._heading[0] + dy * self._heading[1] > 0 and took <= MOST_PATIENCE:
+                self.steps += 1
+            else:
+                self.steps = 1
+                if not self.moving:
+                    # After a rest, nothing says when the step began: take the frame in which it shows.
+                    rested = self._anchored > self.since or took > MOST_PATIENCE
+                    self.began, self.origin = (time, blob) if rested else (self.since, anchor)
+            if self.steps > 1 or seconds >= _ONE_STEP_INTERVAL:
+                self.steps = max(self.steps, 2)
+                self.stepped, self.step_time = time, min(took, MOST_PATIENCE)
+            self.anchor, self._anchored, self._heading = blob, time, (dx, dy)
+        elif self.steps > 1 and time - self._anchored > self.patience:
+            self.steps = 1
+        if self.moving and time - self.stepped > self.patience:
+            self.moving = False
+
+    @property
+    def patience(self) -> float:
+        return min(max(_PATIENCE * self.step_time, _LEAST_PATIENCE), MOST_PATIENCE)
+
+    @property
+    def pace(self) -> float:
+        """How many times its own length it covers in a second."""
+        blob = self.blob
+        return math.hypot(self.vx / (blob[2] - blob[0]), self.vy / (blob[3] - blob[1]))
+
+
+def _shift(
+    low: int, high: int, new_low: int, new_high: int, limit: int, expected: float, known: bool, tolerance: int
+) -> float:
+    """Return how far a thing has moved along one axis, given its two edges before and after."""
+    first, second = new_low - low, new_high - high
+    if low <= 0 or new_low <= 0:  # An edge on the frame's border says nothing.
+        return second
+    if high >= limit or new_high >= limit:
+        return first
+    if not known or abs(first - second) <= tolerance:
+        return (first + second) / 2
+    # One edge has jumped or stalled, as a part was hidden or came back. Believe the other.
+    return sorted((first, second, expected))[1]
+
+
+def _cover(low: float, high: float, seen_low: int, seen_high: int, kept: float) -> tuple[float, float]:
+    """Return the span that holds what was seen, and the share `kept` of the rest of the expected one."""
+    hidden = (high - low - (seen_high - seen_low)) * kept
+    if hidden <= 0:
+        return seen_low, seen_high
+    before = min(max((seen_low - low) * kept, 0), hidden)
+    return seen_low - before, seen_high + hidden - before
