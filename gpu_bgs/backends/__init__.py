@@ -15,7 +15,17 @@ from gpu_bgs.backends.caches import prepare_cupys_cache
 from gpu_bgs.backends.reference import NumpyBackend
 from gpu_bgs.errors import BackendError, InputError
 
-__all__ = ["Backend", "backend_for", "get_backend", "gpu_count", "gpu_view", "on_gpu", "to_host"]
+__all__ = [
+    "Backend",
+    "backend_for",
+    "check_backend_name",
+    "every_device",
+    "get_backend",
+    "gpu_count",
+    "gpu_view",
+    "on_gpu",
+    "to_host",
+]
 
 _log = logging.getLogger("gpu_bgs")
 _CUDA_REMEDY = "Install the `cuda12` or `cuda13` extra to match the NVIDIA driver"
@@ -28,13 +38,23 @@ def get_backend(name: str | Backend = "auto", threads: int | None = None) -> Bac
     """
     if isinstance(name, Backend):
         return name
-    if not isinstance(name, str) or not re.fullmatch(r"auto|cpu|numpy|cuda(:\d+)?", name):
-        raise InputError(f"backend must be 'auto', 'cuda', 'cuda:N', 'cpu' or 'numpy', got {name!r}.")
+    check_backend_name(name)
     if threads is not None and (isinstance(threads, bool) or not isinstance(threads, int) or threads < 1):
         raise InputError(f"threads must be a whole number of at least 1, got {threads!r}.")
     if name.startswith("cuda"):
         return _cuda(int(name.partition(":")[2] or 0))
     return _automatic(threads) if name == "auto" else _cpu(threads) if name == "cpu" else _numpy()
+
+
+def check_backend_name(name: object) -> None:
+    if not isinstance(name, str) or not re.fullmatch(r"auto|cpu|numpy|cuda(:\d+)?", name):
+        raise InputError(f"backend must be auto, cuda, cuda:N, cpu or numpy, got {name!r}.")
+
+
+def every_device(name: str) -> list[str]:
+    """The backends to spread cameras over: for `"auto"` and `"cuda"` each visible GPU. It opens none."""
+    gpus = gpu_count() if name in ("auto", "cuda") else 0
+    return [f"cuda:{index}" for index in range(gpus)] or [name]
 
 
 def backend_for(name: str | Backend, threads: int | None, inputs: Iterable[Any]) -> Backend:

@@ -59,30 +59,33 @@ def detect(
 
     Events are written as JSON lines. With several sources, each gets its own masks and overlay.
     """
-    from gpu_bgs.backends import get_backend, gpu_count
-    from gpu_bgs.cli.detect_plan import plan
+    from gpu_bgs.backends import every_device, get_backend
+    from gpu_bgs.cli.detect_plan import make_plans
     from gpu_bgs.cli.detect_run import Run
+    from gpu_bgs.options import Options
+    from gpu_bgs.pipeline.settings import CameraSettings
     from gpu_bgs.video.stills import read_image
 
     if end is not None and end <= start:
         raise InputError(f"--end ({end:g} s) must come after --start ({start:g} s).")
-    devices = [get_backend(backend, threads).name]
-    if backend in ("auto", "cuda") and devices[0].startswith("cuda"):
-        devices = [f"cuda:{index}" for index in range(gpu_count())]
-    run = Run(
-        devices=devices,
-        threads=threads,
+    chosen = get_backend(backend, threads).name
+    settings = CameraSettings(
+        name="",
+        source="",
+        shown="",
+        options=Options.from_mapping(options),
+        fps=options.get("fps"),
         background=read_image(background) if background else None,
-        options=options,
         start=start,
         end=math.inf if end is None else end,
-        before=before,
-        after=after,
+    )
+    run = Run(
+        every_device(backend) if chosen.startswith("cuda") else [chosen], threads, settings, before, after
     )
     events = None if events == Path("-") else events
     other_inputs = [str(path) for path in (background, *map(context.params.get, ZONE_OPTIONS)) if path]
-    planned = plan(
+    plans = make_plans(
         sources, masks=masks, overlay=overlay, events=events, clips=clips, other_inputs=other_inputs
     )
-    if not run.all(planned, events, jobs):
+    if not run.all(plans, events, jobs):
         raise typer.Exit(1)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from gpu_bgs.cli.outputs import prepare_outputs
 from gpu_bgs.errors import InputError
-from gpu_bgs.pipeline.sinks.results import is_mask_video
+from gpu_bgs.pipeline.sinks.event_file import holds_events
+from gpu_bgs.pipeline.sinks.masks import is_mask_video
 from gpu_bgs.video.addresses import is_live, redact
 from gpu_bgs.video.sources import VIDEO_SUFFIXES
 from gpu_bgs.video.stills import IMAGE_SUFFIXES, list_files
@@ -20,7 +21,7 @@ _IMAGES_PER_VIDEO = 10
 
 
 @dataclass(frozen=True)
-class Job:
+class SourcePlan:
     source: str
     masks: Path | None
     overlay: Path | None
@@ -28,7 +29,7 @@ class Job:
     """The start of each clip's path."""
 
 
-def plan(
+def make_plans(
     given: list[str],
     *,
     masks: Path | None,
@@ -36,8 +37,8 @@ def plan(
     events: Path | None,
     clips: Path | None,
     other_inputs: list[str],
-) -> list[Job]:
-    """One job per source, with its outputs checked and their folders made."""
+) -> list[SourcePlan]:
+    """One plan per source, with its outputs checked and their folders made."""
     sources = list(dict.fromkeys(source for name in given for source in _expand(name)))
     if masks and masks.suffix.lower() in VIDEO_SUFFIXES - {".mkv"} | IMAGE_SUFFIXES:
         raise InputError(f"--masks takes a folder or a lossless .mkv video, not {masks}.")
@@ -48,8 +49,8 @@ def plan(
     if clips and (unfit := [source for source in sources if is_live(source) or Path(source).is_dir()]):
         raise InputError(f"--clips copies out of video files, and {redact(unfit[0])} is not one.")
 
-    jobs = [
-        Job(
+    plans = [
+        SourcePlan(
             source,
             masks if len(sources) == 1 else _for_one_of_many(masks, name, folder=True),
             overlay if len(sources) == 1 else _for_one_of_many(overlay, name),
@@ -57,14 +58,16 @@ def plan(
         )
         for source, name in zip(sources, _short_names(sources), strict=True)
     ]
-    mask_paths = [job.masks for job in jobs if job.masks]
-    videos = [job.overlay for job in jobs if job.overlay] + list(filter(is_mask_video, mask_paths))
+    mask_paths = [plan.masks for plan in plans if plan.masks]
+    videos = [plan.overlay for plan in plans if plan.overlay] + list(filter(is_mask_video, mask_paths))
     mask_folders = [masks, *mask_paths] if masks and not is_mask_video(masks) else []
     inputs = [name for name in (*given, *sources, *other_inputs) if not is_live(name)]
     prepare_outputs(inputs, files=[events, *videos], folders=[clips, *dict.fromkeys(mask_folders)])
     if foreign := next(filter(is_foreign_video, videos), None):  # As `--overlay *.mp4` would make it.
         raise InputError(f"{foreign} is a video that gpu-bgs did not write. Delete it, or use another name.")
-    return jobs
+    if events and events.is_file() and not holds_events(events):
+        raise InputError(f"{events} is not an event log, and is left alone. Delete it, or use another name.")
+    return plans
 
 
 def _expand(name: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""What `watch` yields."""
+"""What a monitor makes of each frame: sinks take it, and `watch` yields it."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from gpu_bgs.detection.result import Detection
 from gpu_bgs.events import Event
+from gpu_bgs.subtractor import BackgroundSubtractor
+from gpu_bgs.video.frames import Frame
 
 
 @dataclass(eq=False)
@@ -28,10 +30,16 @@ class Item:
     """The frame's number, counted from 1."""
     detection: Detection | None = field(default=None, repr=False)
     """`.mask`, `.zones` and `.light_changed`."""
-    decoded: Any = field(default=None, repr=False)
-    """The picture as the decoder left it: grey or BGR, on the host or the GPU."""
-    device: str = "cpu"
-    """The backend that analysed the frame: "cuda:N", "cpu" or "numpy"."""
+    decoded: Frame | None = field(default=None, repr=False)
+    """The decoder's frame. Its `image` is grey or BGR, on the host or the GPU, and made when first read."""
+    subtractor: BackgroundSubtractor | None = field(default=None, repr=False)
+    """The camera's, which judged the frame."""
+    live: bool = False
+
+    @property
+    def device(self) -> str:
+        """The backend that analysed the frame: "cuda:N", "cpu" or "numpy"."""
+        return self.subtractor.backend if self.subtractor else "cpu"
 
     @property
     def boxes(self) -> NDArray[np.int32]:
@@ -45,11 +53,11 @@ class Item:
             return None
         kind, _, index = self.device.partition(":")
         if kind != "cuda":
-            return _colour(self.decoded)
+            return _colour(self.decoded.image)
         import cupy
 
         with cupy.cuda.Device(int(index or 0)):
-            image = _colour(cupy.asarray(self.decoded))
+            image = _colour(cupy.asarray(self.decoded.image))
             cupy.cuda.get_current_stream().synchronize()  # The caller's model may run on any stream.
         return image
 

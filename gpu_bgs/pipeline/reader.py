@@ -5,17 +5,18 @@ import random
 import threading
 import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from gpu_bgs.detection.pacing import next_due
 from gpu_bgs.errors import GpuBgsError
-from gpu_bgs.pipeline.settings import Camera
+from gpu_bgs.pipeline.clock import LiveClock
+from gpu_bgs.pipeline.settings import CameraSettings
+from gpu_bgs.pipeline.sinks.base import Sink
 from gpu_bgs.pipeline.state import CameraState
-from gpu_bgs.pipeline.warm_up import Rehearsal
+from gpu_bgs.pipeline.warm_up import KernelWarmUp
 from gpu_bgs.video.frames import Frame, Source
-from gpu_bgs.video.sources import open_source
 
 LIVE_QUEUE = 16
 RECORDING_QUEUE = 4
@@ -26,73 +27,72 @@ FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 8.0
 
 @dataclass(slots=True)
 class Arrival:
-    """A frame with the number and time that its events get, and the monotonic time at which it came."""
+    """A frame in a reader's queue, with the number and time that its events get."""
 
     frame: Frame
     number: int
     time: float
     arrived: float
+    """The monotonic time at which it was decoded."""
+    pixels: Any = None
+    """What the detector takes. None for a frame that is damaged or that `max_fps` skips."""
+    layout: Hashable = None
+    """Equal for frames that one model can take."""
+    size: tuple[int, int] = (0, 0)
+    """Width and height."""
 
 
-class LiveClock:
-    """Unix time for a stream's frames. They keep the camera's spacing when the network bunches them."""
-
-    _CATCH_UP = 1.01  # A camera's clock may run slow.
-
-    def __init__(self) -> None:
-        self._time = 0.0
-        self._last_arrival = math.inf
-        self._longest_delay = 2.0
-
-    def place(self, interval: float, now: float) -> float:
-        expected = self._time + interval * self._CATCH_UP
-        self._time = expected if now - self._longest_delay < expected < now else now
-        # HLS sends seconds of video at a time, so a pause that was seen once is allowed for from then on.
-        self._longest_delay = max(self._longest_delay, 2 * (now - self._last_arrival))
-        self._last_arrival = now
-        return self._time
+def _for_detector(arrival: Arrival) -> None:
+    """Fill in the pixels. Any conversion happens here, in each camera's own thread."""
+    image = arrival.frame.image
+    arrival.pixels, arrival.layout, arrival.size = image, (image.shape, image.dtype), image.shape[1::-1]
 
 
 class Reader:
     """Fills a bounded queue. When that is full, a live source drops its oldest frame and a recording waits.
 
     Args:
-        rehearsal: That of the worker. If its backend is a GPU, that decodes if it can.
-        wake: Set whenever there is something new to take.
-        skip: A recording's frames up to this number are passed over.
-        start_at: The monotonic time at which to connect.
+        sinks: They are told of each connection, and may ask for frames that are not analysed.
+        wake: Called whenever there is something new to take.
     """
 
     def __init__(
         self,
-        camera: Camera,
+        settings: CameraSettings,
         state: CameraState,
-        rehearsal: Rehearsal,
-        wake: threading.Event,
-        skip: int,
-        start_at: float,
-    ):
+        sinks: Sequence[Sink],
+        warm_up: KernelWarmUp | None,
+        wake: Callable[[], None],
+    ) -> None:
         self.queue: deque[Arrival] = deque()
-        self.failure: str | None = None
-        """Why the last connection ended, until the next gives a frame."""
+        self.error: Exception | None = None
+        """What ended the last connection, until the next gives a frame."""
         self.done = False
         """A recording has no more to give."""
-        self.heard = start_at
-        """When the last usable frame came, or the first attempt to connect begins."""
-        self._camera, self._state, self._wake, self._skip = camera, state, wake, skip
-        self._rehearsal = rehearsal
-        self._layout: tuple[Any, ...] | None = None
+        self.heard = math.inf
+        """The monotonic time of the last usable frame, or of the first attempt to connect."""
+        self._settings, self._state, self._sinks = settings, state, sinks
+        self._warm_up, self._wake = warm_up, wake
+        self._layout: Hashable = None
         self._number = state.number
         self._room = threading.Condition()
         self._stopped = threading.Event()
-        self.thread = threading.Thread(target=self._run, name=f"camera {camera.name}", daemon=True)
-        self.thread.start()
 
-    def take(self) -> Arrival | None:
+    def start(self, connect: Callable[[], Source], *, delay: float, seen_until: float) -> threading.Thread:
+        """Begin after `delay` seconds. A recording's frames up to the time `seen_until` were read before."""
+        self.heard = time.monotonic() + delay
+        name, arguments = f"camera {self._settings.name}", (connect, delay, seen_until)
+        thread = threading.Thread(target=self._run, args=arguments, name=name, daemon=True)
+        thread.start()
+        return thread
+
+    @property
+    def has_frame(self) -> bool:
+        # A recording's frame waits for the next, so that the last one can carry the closing events.
+        return len(self.queue) >= (1 if self._state.live or self.done else 2)
+
+    def take(self) -> Arrival:
         with self._room:
-            # A recording's frame waits for its successor, so that the last one is known as such.
-            if len(self.queue) < (1 if self._state.live or self.done else 2):
-                return None
             self._room.notify()
             return self.queue.popleft()
 
@@ -103,84 +103,79 @@ class Reader:
             self.queue.clear()
             self._room.notify()
 
-    def _run(self) -> None:
-        backoff = FIRST_BACKOFF
-        if self._stopped.wait(self.heard - time.monotonic()):
-            return
-        while True:
-            began = time.monotonic()
-            self.failure = self._connect()
-            self.done = not self._state.live
-            self._wake.set()
-            if time.monotonic() - began > 4 * LONGEST_BACKOFF:
+    def _run(self, connect: Callable[[], Source], delay: float, seen_until: float) -> None:
+        state, backoff = self._state, FIRST_BACKOFF
+        while not self._stopped.wait(delay):
+            state.reconnects += self.error is not None
+            heard = self.heard
+            try:
+                with connect() as source:
+                    # A camera that once answers with a still picture, as while it boots, is no file.
+                    if not (state.live and self._number):
+                        state.live = source.is_live
+                    for sink in self._sinks:
+                        sink.connected(source)
+                    self._read(source, seen_until)
+                self.error = GpuBgsError("The stream ended.") if state.live else None
+            except Exception as error:
+                self.error = error.with_traceback(None)  # The traceback would hold the decoder's memory.
+            self.done = not state.live
+            self._wake()
+            if self.done:
+                return
+            if self.heard != heard:  # Only attempts that bring no picture lengthen the wait.
                 backoff = FIRST_BACKOFF
             # The jitter keeps cameras that one switch cut off from all coming back in the same instant.
-            if self.done or self._stopped.wait(backoff * random.uniform(0.5, 1)):
-                return
-            backoff = min(2 * backoff, LONGEST_BACKOFF)
-            self._state.reconnects += 1
+            delay, backoff = backoff * random.uniform(0.5, 1), min(2 * backoff, LONGEST_BACKOFF)
 
-    def _connect(self) -> str | None:
-        """Read the source until it stops; the reason, if that is a failure."""
-        camera, device = self._camera, self._rehearsal.backend
-        try:
-            # One decoding thread: cameras run side by side already, and more threads hold frames back.
-            # A frozen stream is given up after two of the source's timeouts.
-            with open_source(
-                camera.source, device=device, threads=1, timeout=camera.timeout / 2, fps=camera.fps
-            ) as source:
-                # A camera that once answers with a still picture, as while it boots, has not become a file.
-                if not self._number:
-                    self._state.live = source.is_live
-                self._read(source)
-        except Exception as error:
-            return camera.hide_secrets(str(error) if isinstance(error, GpuBgsError) else repr(error))
-        return "The stream ended." if self._state.live else None
-
-    def _read(self, source: Source) -> None:
-        state, clock = self._state, LiveClock()
-        previous, period, due = 0.0, 1 / source.fps, -math.inf
-        passed, passed_at = 0.0, 0.0
+    def _read(self, source: Source, seen_until: float) -> None:
+        state, clock, max_fps = self._state, LiveClock(), self._settings.options.max_fps
+        every_frame = any(sink.every_frame for sink in self._sinks)
+        previous, period = 0.0, 1 / source.fps
+        due = -math.inf if state.live else next_due(seen_until, -math.inf, max_fps) or -math.inf
+        queued, queued_at = 0.0, 0.0
         for count, frame in enumerate(source):
             if self._stopped.is_set():
                 return
-            interval, previous = frame.time - previous, frame.time
+            now, interval, previous = time.monotonic(), frame.time - previous, frame.time
             if count and state.live:
                 period += (interval - period) / min(count, 50)
             state.fps, state.decoder = 1 / period, source.decoder
             self._number = self._number + 1 if state.live else frame.number
             moment = clock.place(interval, time.time()) if state.live else frame.time
+            arrival = Arrival(frame, self._number, moment, now)
             if frame.corrupt:
                 state.corrupt += 1
-                continue
-            self.heard = time.monotonic()
-            # Here and not in the detector, so that a skipped frame is neither converted nor queued.
-            if (then := next_due(frame.time, due, self._camera.options.max_fps)) is None:
-                continue
-            due, arrival = then, Arrival(frame, self._number, moment, self.heard)
-            if state.live:
+            else:
+                self.heard = now
+                if (then := next_due(frame.time, due, max_fps)) is not None:
+                    due = then
+                    self._prepare(arrival)
+            if arrival.pixels is not None or every_frame:
                 # A burst, as on connecting or from HLS, is let in at twice its own pace and not dropped.
-                self._put(arrival, LIVE_QUEUE, passed_at + min(frame.time - passed, 1) / 2 - self.heard)
-                passed, passed_at = frame.time, time.monotonic()
-            elif frame.number > self._skip:
-                self._put(arrival, RECORDING_QUEUE, None)
+                patience = queued_at + min(frame.time - queued, 1) / 2 - now
+                self._put(arrival, patience if state.live else None)
+                queued, queued_at = frame.time, time.monotonic()
 
-    def _put(self, arrival: Arrival, limit: int, patience: float | None) -> None:
-        """Wait for room, for `patience` seconds if that is given, and then make room."""
-        image = arrival.frame.image  # Converted here, beside the other cameras, and not by the worker.
-        if self._layout != (image.shape, image.dtype):
-            self._layout = image.shape, image.dtype
-            with suppress(GpuBgsError, MemoryError):  # The worker meets the same error, and reports it.
-                self._rehearsal.run(self._camera.options, image)
-        queue = self.queue
+    def _prepare(self, arrival: Arrival) -> None:
+        _for_detector(arrival)
+        if self._warm_up and self._layout != arrival.layout:
+            self._layout = arrival.layout
+            self._warm_up.run(self._settings.options, arrival.pixels, arrival.layout)
+
+    def _put(self, arrival: Arrival, patience: float | None) -> None:
+        """Wait for room. A live camera waits only `patience` seconds, and then drops its oldest frames."""
+        queue, limit = self.queue, RECORDING_QUEUE if patience is None else LIVE_QUEUE
         with self._room:
-            self._room.wait_for(lambda: len(queue) < limit, patience)
+            if len(queue) >= limit:
+                self._room.wait(patience)
             if self._stopped.is_set():
                 return
             stale = arrival.arrived - STALE_AFTER
             while patience is not None and queue and (len(queue) >= limit or queue[0].arrived < stale):
                 queue.popleft()
                 self._state.dropped += 1
-            self.failure = None
+            if arrival.pixels is not None:
+                self.error = None
             queue.append(arrival)
-        self._wake.set()
+        self._wake()

@@ -1,17 +1,21 @@
 """One camera's settings."""
 
-from dataclasses import dataclass, field, replace
+import math
+from dataclasses import dataclass, field
+from typing import Any
 
-from gpu_bgs.events import EventTracker
 from gpu_bgs.options import Options
-from gpu_bgs.pipeline.state import CameraState
-from gpu_bgs.video.addresses import is_live, redact
+from gpu_bgs.video.addresses import redact
+from gpu_bgs.video.frames import Source
+from gpu_bgs.video.sources import open_source
 
 DEFAULT_TIMEOUT = 8.0
 
 
 @dataclass(frozen=True)
-class Camera:
+class CameraSettings:
+    """What to read and how to judge it. It is pickled to reach a worker in another process."""
+
     name: str
     source: str = field(repr=False)
     shown: str
@@ -21,11 +25,25 @@ class Camera:
     """Seconds without a usable frame after which a live camera is down."""
     fps: float | None = None
     """The rate of a source with no timestamps, if the user gave one."""
+    start: float = 0.0
+    end: float = math.inf
+    """The stretch of a recording to read, in seconds."""
+    background: Any = field(default=None, repr=False, compare=False)
+    """A picture of the empty scene."""
+    decoder_threads: int = 1
+    """More than one speeds a lone recording up, but holds a live camera's frames back."""
+
+    def open(self, device: str, start: float = 0.0) -> Source:
+        """Connect, for the backend `device`. A recording begins no earlier than `start`."""
+        return open_source(
+            self.source,
+            device=device,
+            threads=self.decoder_threads,
+            timeout=self.timeout / 2,  # A source gives a frozen stream up after twice its timeout.
+            fps=self.fps,
+            start=max(self.start, start),
+            end=self.end,
+        )
 
     def hide_secrets(self, message: str) -> str:
         return redact(message.replace(redact(self.source), self.shown).replace(self.source, self.shown))
-
-    def new_state(self) -> CameraState:
-        # States cross a cluster every second, so they leave the masks behind.
-        timing = replace(self.options, zones=None, exclude=None)
-        return CameraState(EventTracker(self.name, timing), live=is_live(self.source))

@@ -13,15 +13,17 @@ from urllib.parse import quote, urlsplit
 import pydantic
 from pydantic import Field
 
+from gpu_bgs.backends import check_backend_name
 from gpu_bgs.detection.zone_files import ZONE_OPTIONS, read_zones
 from gpu_bgs.errors import InputError
 from gpu_bgs.options import Options
-from gpu_bgs.pipeline.settings import DEFAULT_TIMEOUT, Camera
+from gpu_bgs.pipeline.settings import DEFAULT_TIMEOUT, CameraSettings
 from gpu_bgs.serve.web.access import is_loopback
 from gpu_bgs.video.addresses import is_live, is_url, redact
 
 _OPTIONS = [option.name for option in fields(Options)]
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_MOST_WORKERS = 1024
 _FILE_DEFAULTS = {"state_dir": "state", "events": "events.jsonl"}
 
 _Seconds = Annotated[float, Field(gt=0, le=1e6)]
@@ -30,7 +32,7 @@ _Text = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_len
 
 @dataclass(frozen=True)
 class Config:
-    cameras: dict[str, Camera]
+    cameras: dict[str, CameraSettings]
     listen: tuple[str, int]
     token: str | None = field(repr=False)
     state_dir: Path | None
@@ -38,6 +40,8 @@ class Config:
     save_every: float
     backend: str
     threads: int | None
+    workers: int | None
+    """Processes for each GPU, or for the CPU. None chooses."""
 
 
 class _Table(pydantic.BaseModel, strict=True, extra="allow"):
@@ -61,6 +65,7 @@ class _SiteTable(_Table):
     save_every: _Seconds = 300
     backend: _Text = "auto"
     threads: pydantic.PositiveInt | None = None
+    workers: Any = "auto"
     defaults: _DefaultsTable = _DefaultsTable()
     cameras: dict[str, _CameraTable] = {}
 
@@ -91,8 +96,10 @@ def _check(tables: Mapping[str, Any], folder: Path, inputs: list[Path]) -> Confi
         wrong = "should be a table, as in [cameras.door]" if is_table else first["msg"].partition(" ")[2]
         raise InputError(f"{_key(*map(str, first['loc']))} {wrong}.") from None
     _check_keys(site, [], ())
-    if not re.fullmatch(r"auto|cpu|numpy|cuda(:\d+)?", site.backend):
-        raise InputError(f"backend should be auto, cuda, cuda:N, cpu or numpy, got {site.backend!r}.")
+    check_backend_name(site.backend)
+    workers = None if site.workers == "auto" else site.workers
+    if workers is not None and (type(workers) is not int or not 0 < workers <= _MOST_WORKERS):
+        raise InputError(f'workers should be "auto" or a number from 1 to {_MOST_WORKERS}, got {workers!r}.')
     _check_keys(site.defaults, _OPTIONS, ("defaults",))
     if not site.cameras:
         raise InputError(
@@ -112,10 +119,12 @@ def _check(tables: Mapping[str, Any], folder: Path, inputs: list[Path]) -> Confi
     inputs += [Path(camera.source) for camera in cameras.values() if not is_live(camera.source)]
     if events and events.resolve() in {path.resolve() for path in inputs}:
         raise InputError(f"events names {events}, which is an input. Choose another path.")
-    return Config(cameras, listen, token, state_dir, events, site.save_every, site.backend, site.threads)
+    return Config(
+        cameras, listen, token, state_dir, events, site.save_every, site.backend, site.threads, workers
+    )
 
 
-def _camera(name: str, table: _CameraTable, defaults: _DefaultsTable, folder: Path) -> Camera:
+def _camera(name: str, table: _CameraTable, defaults: _DefaultsTable, folder: Path) -> CameraSettings:
     where = _key("cameras", name)
     if not name.strip() or not name.isprintable():
         raise InputError(f"{where}: a camera's name must be one line of text.")
@@ -140,7 +149,7 @@ def _camera(name: str, table: _CameraTable, defaults: _DefaultsTable, folder: Pa
         prefix = f"{where}." if key in own else "defaults." if key in given else f"{where}: "
         raise InputError(f"{prefix}{error}") from None
     fps = options.fps if "fps" in given else None
-    return Camera(name, source, shown, options, table.timeout or defaults.timeout, fps)
+    return CameraSettings(name, source, shown, options, table.timeout or defaults.timeout, fps)
 
 
 def _check_keys(table: _Table, options: Iterable[str], where: tuple[str, ...]) -> None:

@@ -12,7 +12,8 @@ from gpu_bgs.errors import InputError
 from gpu_bgs.serve.config import Config, load_config
 from gpu_bgs.serve.site import TICK, Site
 from gpu_bgs.serve.web.routes import WebServer
-from gpu_bgs.serve.workers.pool import LocalPool, Pool
+from gpu_bgs.serve.workers.pool import Pool
+from gpu_bgs.serve.workers.process_pool import ProcessPool
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +22,7 @@ _RELOAD = (signal.SIGHUP,) if hasattr(signal, "SIGHUP") else ()
 _RELOADABLE = ("cameras", "save_every")
 
 
-def serve(path: Path, open_pool: Callable[[Config], Pool] = LocalPool) -> None:
+def serve(path: Path, open_pool: Callable[[Config], Pool] = ProcessPool) -> None:
     """Run until SIGTERM or Ctrl-C. SIGHUP reads the config again. Call it from the main thread."""
     # Unlike an Event's, this queue's `put` is safe in a signal handler.
     signals: queue.SimpleQueue[int] = queue.SimpleQueue()

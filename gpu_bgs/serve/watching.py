@@ -2,7 +2,6 @@
 
 import atexit
 import contextlib
-import queue
 from collections.abc import Generator, Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,6 @@ from gpu_bgs.serve.extras import needs_extra
 
 if TYPE_CHECKING:
     from gpu_bgs.serve.config import Config
-    from gpu_bgs.serve.workers.local import Report
 
 _POLL = 0.1
 
@@ -23,8 +21,9 @@ def watch(
     """Run a site's cameras as `gpu-bgs serve` does, and yield what they see.
 
     Each batch has one `Item` for each camera of one GPU that had a new frame, whether or not anything moves
-    in it. While the caller is busy, files wait and live cameras drop their oldest frames. The iterator ends
-    once every source is a file that has ended. Ending or closing it saves the models.
+    in it. While the caller is busy, files wait; of a live camera it then gets the newest frame, with all the
+    events since its last. The iterator ends once every source is a file that has ended. Ending or closing it
+    saves the models.
 
     Args:
         config: A TOML file's path, or a mapping with the same keys. A mapping writes no event log and no
@@ -42,32 +41,21 @@ def watch(
 
 def _batches(config: "Config", http: bool) -> Generator[list[Item], None, None]:
     with needs_extra("serve"):
+        from gpu_bgs.serve.mailbox import Mailbox
         from gpu_bgs.serve.site import Site
         from gpu_bgs.serve.web.routes import WebServer
+        from gpu_bgs.serve.workers.pool import ThreadPool
 
-    reports: queue.Queue[tuple[list[Item], set[str]]] = queue.Queue(maxsize=1)
-
-    def hand_over(report: "Report") -> None:
-        finished = {name for name, state in report.states.items() if state.finished}
-        while (report.items or finished) and not site.stopped.is_set():
-            with contextlib.suppress(queue.Full):
-                return reports.put((report.items, finished), timeout=_POLL)
-
+    mailbox = Mailbox(config.cameras)
     with contextlib.ExitStack() as running:
-        site = running.enter_context(Site(config))
+        site = running.enter_context(Site(config, lambda config: ThreadPool(config, mailbox.gate)))
         if http:
             running.enter_context(WebServer(site))
         # An iterator that is left open is closed only after Python has frozen the site's threads.
         close = atexit.register(running.close)
         running.callback(atexit.unregister, close)
-        site.report_listeners.append(hand_over)
+        site.listeners.append(mailbox.deliver)
         site.start()
-        unfinished = set(config.cameras)
-        while unfinished and not site.stopped.is_set():
-            try:
-                items, finished = reports.get(timeout=_POLL)
-            except queue.Empty:
-                continue
-            unfinished -= finished
-            if items:
-                yield items
+        while not (mailbox.finished or site.stopped.is_set()):
+            if batch := mailbox.collect(_POLL):
+                yield batch

@@ -83,7 +83,7 @@ def test_the_zone_files_of_detect(load, tmp_path):
         (DOOR + "exclude = 'none.png'", r"cameras\.door\.exclude: cannot read"),
         (DOOR + "zones = 'none.json'", r"cameras\.door\.zones: cannot read .*none\.json"),
         (DOOR + "timeout = 0", r"cameras\.door\.timeout should be greater than 0"),
-        ("backend = 'gpu'\n" + DOOR, "backend should be auto, cuda"),
+        ("backend = 'gpu'\n" + DOOR, "backend must be auto, cuda"),
         ("listen = '8750'\n" + DOOR, "listen should be a host and a port"),
         ("listen = '0.0.0.0:8750'\n" + DOOR, "Add a token"),
         ("listen = '[::]:8750'\n" + DOOR, "Add a token"),

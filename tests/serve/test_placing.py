@@ -8,11 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpu_bgs
+from gpu_bgs.pipeline.state import CameraState
 from gpu_bgs.serve.config import load_config
 from gpu_bgs.serve.site import Site
 from gpu_bgs.serve.workers import overload
 from gpu_bgs.serve.workers.balance import WORTH_MOVING, spread
-from gpu_bgs.serve.workers.local import Worker
+from gpu_bgs.serve.workers.pool import Pool
+from gpu_bgs.serve.workers.worker import Worker
 from tests.serve.rig import read_events, wait_for
 
 LOADS = st.dictionaries(st.text(max_size=2), st.integers(1, 100), min_size=1, max_size=40)
@@ -43,7 +45,7 @@ def test_a_new_worker_takes_only_its_share():
 def test_one_worker_that_falls_behind_is_named_among_many(monkeypatch):
     monkeypatch.setattr(overload, "WINDOW", 0)
     config = load_config({"cameras": {str(n): {"source": "rtsp://camera.example/"} for n in range(50)}})
-    states = {name: camera.new_state() for name, camera in config.cameras.items()}
+    states = {name: CameraState.begin(camera) for name, camera in config.cameras.items()}
     meter = overload.DropMeter()
     for dropped, problem in [(100, "Too little capacity: worker 7 drops 50% of its frames."), (1, None)]:
         for state in states.values():
@@ -61,25 +63,23 @@ def test_a_camera_that_moves_in_mid_motion_gives_the_same_events(walk, tmp_path)
     workers, moving = [Worker("auto", None), Worker("auto", None)], threading.Event()
     frames = Counter()
 
-    class GrowingPool:
-        problem = None
-
+    class GrowingPool(Pool):
         def workers(self, cameras):
             return workers if moving.is_set() else workers[:1]
 
-    def dawdle_until_moved(report):
-        frames.update(item.camera for item in report.items)
-        if any(event["type"] == "motion_start" for event in report.events):
+    def dawdle_until_moved(results):
+        frames.update(item.camera for item in results.items)
+        if any(event["type"] == "motion_start" for event in results.events):
             moving.set()
-        if moving.is_set() and site.posts["a"].runner is site.posts["b"].runner:
+        if moving.is_set() and site.cameras["a"].driver is site.cameras["b"].driver:
             time.sleep(0.3)
 
     config = load_config({"cameras": cameras, "events": tmp_path / "events"})
     with Site(config, lambda config: GrowingPool()) as site:
-        site.report_listeners.append(dawdle_until_moved)
+        site.listeners.append(dawdle_until_moved)
         site.start()
-        wait_for(lambda: all(post.state.finished for post in site.posts.values()))
-        assert {post.runner.worker for post in site.posts.values()} == set(workers)
+        wait_for(lambda: all(camera.state.finished for camera in site.cameras.values()))
+        assert {camera.driver.worker for camera in site.cameras.values()} == set(workers)
 
     def by_camera(events):
         return sorted(events, key=lambda event: event["camera"])

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from gpu_bgs.errors import InputError
 from gpu_bgs.events import make_event, to_json_line
-from gpu_bgs.pipeline.sinks import event_log
-from gpu_bgs.pipeline.sinks.event_log import EventLog
+from gpu_bgs.serve import event_log
+from gpu_bgs.serve.event_log import EventLog
 from gpu_bgs.serve.model_store import ModelStore
 
 LINES = [to_json_line(make_event("door", "light_change", time)) for time in range(4)]
@@ -68,7 +68,7 @@ def test_a_full_disk_leaves_the_earlier_model(tmp_path):
         with room_for(10):
             assert not store.save("door", b"late" * 10)
         assert "Cannot save models" in store.problem
-        assert store.load("door") == b"early"
+        assert store.load("door") == {tmp_path / "door.npz": b"early"}
         assert {path.name for path in tmp_path.iterdir()} == {"door.npz", "server.lock"}
         assert store.save("door", b"late") and store.problem is None
 
@@ -81,7 +81,7 @@ def test_every_name_gets_its_own_file_inside_the_folder(tmp_path_factory, names)
     folder = tmp_path_factory.mktemp("state")
     with contextlib.closing(ModelStore(folder)) as store:
         assert all(store.save(name, name.encode()) for name in names)
-        assert all(store.load(name) == name.encode() for name in names)
+        assert all([*store.load(name).values()] == [name.encode()] for name in names)
         assert {store.path(name).resolve().parent for name in names} == {folder.resolve()}
 
 

@@ -13,7 +13,7 @@ from gpu_bgs.backends import to_host
 from gpu_bgs.detection.camera import Camera
 from gpu_bgs.evaluation.synthetic import Scene, Walker
 from gpu_bgs.events import EventTracker
-from gpu_bgs.pipeline.reader import LiveClock
+from gpu_bgs.pipeline.clock import LiveClock
 from gpu_bgs.video.sources import open_source
 from tests.serve.rig import film, free_port, get, read_events, wait_for, write_config
 

@@ -28,10 +28,10 @@ def test_a_camera_that_drops_is_reported_and_reconnected(serve_http, tmp_path):
 
     def camera(handler):
         connections.append(handler.path)
-        if len(connections) == 3:  # The first only checks the address.
+        if len(connections) == 2:
             return handler.send_error(503)
         start_stream(handler)
-        while not moving.is_set() or len(connections) > 2:
+        while not moving.is_set() or len(connections) > 1:
             send_frames(handler, scene()[:50])
 
     began, events = time.time(), []
@@ -45,7 +45,7 @@ def test_a_camera_that_drops_is_reported_and_reconnected(serve_http, tmp_path):
                 process.send_signal(signal.SIGINT)
         errors = process.stderr.read()
     assert process.returncode == 130
-    assert kinds == ["camera_up", "camera_down", "camera_up"] and len(connections) == 4
+    assert kinds == ["camera_up", "camera_down", "camera_up"] and len(connections) == 3
     before_the_drop = [event["type"] for event in events]
     assert before_the_drop[before_the_drop.index("camera_down") - 1] == "motion_end"
     assert all(began <= event["time"] <= time.time() for event in events)
@@ -75,7 +75,7 @@ def test_a_camera_that_answers_once_with_a_still_is_tried_again(serve_http):
 
 
 def test_end_stops_a_camera_even_while_it_is_down(command, serve_http):
-    answers = [True, True]
+    answers = [True]
 
     def camera(handler):
         if not answers:

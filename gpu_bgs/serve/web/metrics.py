@@ -32,7 +32,7 @@ class _SiteCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         site = self._site
-        states = {name: post.state for name, post in site.posts.items()}
+        states = {name: camera.state for name, camera in site.cameras.items()}
         for attribute, (metric, meaning) in _COUNTERS.items():
             counter = CounterMetricFamily(metric, meaning, labels=["camera"])
             for name, state in states.items():
@@ -57,5 +57,5 @@ class _SiteCollector(Collector):
 
         lost = site.journal.file.lost if site.journal.file else 0
         yield CounterMetricFamily("gpu_bgs_lost_events", "Events that a full disk kept out of the log.", lost)
-        yield GaugeMetricFamily("gpu_bgs_workers", "Workers that are running.", len(site.runners))
+        yield GaugeMetricFamily("gpu_bgs_workers", "Workers that are running.", len(site.drivers))
         yield GaugeMetricFamily("gpu_bgs_problems", "Problems that /healthz lists.", len(site.problems()))

@@ -14,7 +14,7 @@ from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from gpu_bgs.errors import InputError
-from gpu_bgs.serve.site import Post, Site
+from gpu_bgs.serve.site import Site, SiteCamera
 from gpu_bgs.serve.web.access import guard
 from gpu_bgs.serve.web.metrics import registry_for
 
@@ -82,7 +82,7 @@ class WebServer:
 
     async def _status(self, request: web.Request) -> web.Response:
         site = self._site
-        cameras = [_describe(post) for post in site.posts.values()]
+        cameras = [_describe(camera) for camera in site.cameras.values()]
         return web.json_response(
             {"cameras": cameras, "problems": site.problems(), "events": list(site.journal.recent)}
         )
@@ -99,7 +99,7 @@ class WebServer:
 
     async def _health(self, request: web.Request) -> web.Response:
         problems = self._site.problems()
-        cameras = collections.Counter(post.state.status for post in self._site.posts.values())
+        cameras = collections.Counter(camera.state.status for camera in self._site.cameras.values())
         health = {"ok": not problems, "problems": problems, "cameras": cameras}
         return web.json_response(health, status=503 if problems else 200)
 
@@ -135,15 +135,15 @@ class WebServer:
             stream.put_nowait(lines)
 
 
-def _describe(post: Post) -> dict[str, Any]:
-    state, runner = post.state, post.runner
+def _describe(camera: SiteCamera) -> dict[str, Any]:
+    state = camera.state
     fields = ("reason", "width", "height", "fps", "decoder", "frames", "dropped", "corrupt", "reconnects")
     return {
-        "name": post.camera.name,
-        "source": post.camera.shown,
+        "name": camera.settings.name,
+        "source": camera.settings.shown,
         "state": state.status,
         "motion": state.tracker.in_motion,
-        "worker": runner.worker.name if runner else None,
+        "worker": camera.worker_name,
         **{field: getattr(state, field) for field in fields},
     }
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from gpu_bgs.serve.workers.local import Report, WorkerLike, WorkerLostError
+from gpu_bgs.serve.workers.worker import Results, WorkerLike, WorkerLostError
 
 T = TypeVar("T")
 
@@ -16,14 +16,14 @@ IDLE_WAIT = 0.1
 """Seconds that a step waits for frames, and so the longest that a call waits for an idle worker."""
 
 
-class Runner:
-    """Steps a worker and hands its reports to `record`. Other calls take turns with the steps.
+class Driver:
+    """Steps a worker and hands its results to `record`. Other calls take turns with the steps.
 
     The first exception stops the steps and is kept in `error`. Unless the worker is lost, calls go on, so
     that its models can still be saved.
     """
 
-    def __init__(self, worker: WorkerLike, record: Callable[[Report], None]) -> None:
+    def __init__(self, worker: WorkerLike, record: Callable[[Results], None]) -> None:
         self.worker = worker
         self.error: Exception | None = None
         self.stepped_at = time.monotonic()

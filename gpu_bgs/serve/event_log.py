@@ -1,14 +1,15 @@
 """The file of events: JSON lines, appended whole or not at all."""
 
-import contextlib
 import json
 import logging
 import os
 from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
+from typing import BinaryIO
 
 from gpu_bgs.errors import InputError
+from gpu_bgs.files import append_whole
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +58,14 @@ class EventLog:
                 log.warning("Events are written to %s again; %d were lost.", self.path, self.lost)
             self.problem = None
 
+    def complete(self, lines: list[str]) -> None:
+        """Write the rest of `lines`, which a killed server was about to write and may have begun."""
+        if lines and self.path.is_file():
+            with self.path.open("rb") as file:
+                last = b"".join(_tail(file).splitlines(keepends=True)[-1:]).decode(errors="replace")
+            lines = lines[lines.index(last) + 1 :] if last in lines else lines
+        self.append(lines)
+
     def close(self) -> None:
         """Write what is waiting, or failing that put it in the program's log."""
         self.append()
@@ -66,31 +75,25 @@ class EventLog:
     def _write_waiting(self) -> None:
         with self.path.open("ab", buffering=0) as file:
             while self._waiting:
-                data = self._waiting[0].encode()
-                written = 0
-                try:
-                    while written < len(data):
-                        written += file.write(data[written:])
-                except OSError:
-                    if written:
-                        with contextlib.suppress(OSError):
-                            file.truncate(file.tell() - written)
-                    raise
+                append_whole(file, self._waiting[0].encode())
                 self._waiting.popleft()
+
+
+def _tail(file: BinaryIO) -> bytes:
+    file.seek(max(file.seek(0, os.SEEK_END) - _LONGEST_LINE, 0))
+    return file.read()
 
 
 def _end_last_line(path: Path) -> None:
     """Drop an event that a power cut left half written. Any other last line is kept, and ended."""
     with path.open("r+b") as file:
-        size = file.seek(0, os.SEEK_END)
-        file.seek(max(size - _LONGEST_LINE, 0))
-        tail = file.read().rpartition(b"\n")[2]
+        tail = _tail(file).rpartition(b"\n")[2]
         if not tail:
             return
         try:
             json.loads(tail)
         except ValueError:
             if _LINE_START.startswith(tail[: len(_LINE_START)]):
-                file.truncate(size - len(tail))
+                file.truncate(file.tell() - len(tail))
                 return
         file.write(b"\n")

@@ -1,0 +1,65 @@
+"""A worker's process on this machine, and the socket to it."""
+
+import os
+import pickle
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from typing import Any
+
+from gpu_bgs.serve.workers.remote import Answer, WorkerHost
+
+
+class ProcessLink:
+    """Not `multiprocessing`, whose pipes wait for ever if the other side freezes in mid-message."""
+
+    timeout = 15.0
+    grace = 0.0
+
+    def __init__(self) -> None:
+        self._socket, theirs = socket.socketpair()
+        self._answers = self._socket.makefile("rb")
+        with theirs:
+            # In a session of its own, Ctrl-C does not reach it: the server must first fetch its models.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=theirs.fileno(),
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                start_new_session=True,
+            )
+
+    def call(self, method: str, arguments: tuple[Any, ...], timeout: float | None) -> Answer:
+        try:
+            self._socket.settimeout(timeout)
+            self._socket.sendall(pickle.dumps((method, *arguments)))
+            return pickle.load(self._answers)
+        except TimeoutError:
+            raise
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+            raise ConnectionError("its process has ended.") from None
+
+    def kill(self) -> None:
+        self._process.kill()
+        with suppress(subprocess.TimeoutExpired):  # A process that is stuck in a driver cannot end.
+            self._process.wait(self.timeout)
+            self._answers.close()
+            self._socket.close()
+
+
+def _answer_calls() -> None:
+    """Until the server has gone."""
+    # A service manager signals every process of the service.
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    host, server = WorkerHost(), socket.socket(fileno=sys.stdin.fileno())
+    calls = server.makefile("rb")
+    with suppress(OSError, EOFError, pickle.UnpicklingError):
+        while True:
+            server.sendall(pickle.dumps(host.call(*pickle.load(calls))))
+    os._exit(0)  # Readers may be waiting for a frozen camera.
+
+
+if __name__ == "__main__":
+    _answer_calls()
