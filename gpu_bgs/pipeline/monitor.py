@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Hashable, Sequence
 
-from gpu_bgs.detection.camera import Detection
+from gpu_bgs.detection.result import Detection
 from gpu_bgs.errors import GpuBgsError, InputError
 from gpu_bgs.events import Event
 from gpu_bgs.pipeline.fingerprint import fingerprint
@@ -47,6 +47,7 @@ class Monitor:
         """The sinks whose last call failed."""
         self._item: Item | None = None
         self._layout: Hashable = None
+        subtractor.next_object_id = state.tracker.next_object_id
         for sink in sinks:
             sink.wake = wake
 

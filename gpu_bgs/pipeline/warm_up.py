@@ -32,4 +32,4 @@ class KernelWarmUp:
                 spare = BackgroundSubtractor(
                     backend=self._backend, threads=self._threads, background=pixels, **given
                 )
-                spare.detect(pixels)
+                _ = spare.detect(pixels).mask  # Its kernel is compiled when it is first read.

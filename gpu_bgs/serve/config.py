@@ -144,8 +144,7 @@ def _camera(name: str, table: _CameraTable, defaults: _DefaultsTable, folder: Pa
     try:
         options = Options.from_mapping(given)
     except InputError as error:
-        # The message begins with the option's name.
-        key = re.split(r"\W", str(error))[0]
+        key = error.option or ""
         prefix = f"{where}." if key in own else "defaults." if key in given else f"{where}: "
         raise InputError(f"{prefix}{error}") from None
     fps = options.fps if "fps" in given else None

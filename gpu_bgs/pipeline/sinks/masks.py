@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from gpu_bgs.backends import to_host
-from gpu_bgs.detection.camera import Detection
+from gpu_bgs.detection.result import Detection
 from gpu_bgs.pipeline.item import Item
 from gpu_bgs.pipeline.sinks.base import Sink
 from gpu_bgs.video.stills import write_image

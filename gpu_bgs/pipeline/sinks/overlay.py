@@ -6,7 +6,7 @@ import numpy as np
 
 from gpu_bgs.backends import to_host
 from gpu_bgs.backends.images import levels_of
-from gpu_bgs.detection.camera import Detection
+from gpu_bgs.detection.result import Detection
 from gpu_bgs.pipeline.item import Item
 from gpu_bgs.pipeline.overlay import draw_overlay, to_display
 from gpu_bgs.pipeline.sinks.base import Sink
