@@ -1,6 +1,8 @@
 """One camera's settings."""
 
+import hashlib
 import math
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,6 +34,11 @@ class CameraSettings:
     """A picture of the empty scene."""
     decoder_threads: int = 1
     """More than one speeds a lone recording up, but holds a live camera's frames back."""
+
+    @property
+    def view(self) -> str:
+        """Equal for settings that show the same scene: a hash of the source without its credentials."""
+        return hashlib.sha256(ascii(re.sub(r"(?<=://).*@", "", self.source)).encode()).hexdigest()
 
     def open(self, device: str, start: float = 0.0) -> Source:
         """Connect, for the backend `device`. A recording begins no earlier than `start`."""

@@ -12,15 +12,15 @@ from gpu_bgs.video.addresses import is_live
 Status = Literal["connecting", "up", "down", "ended"]
 
 LATENCY_BOUNDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5)
-_SAVED = ("live", "shown", "fingerprint", "number", "time", "width", "height")
+_SAVED = ("live", "view", "fingerprint", "number", "time", "width", "height")
 
 
 @dataclass
 class CameraState:
     tracker: EventTracker
     live: bool
-    shown: str
-    """The source, as in `CameraSettings`."""
+    view: str
+    """As in `CameraSettings`."""
     status: Status = "connecting"
     since: float = field(default_factory=time.time)
     """The Unix time at which `status` last changed."""
@@ -53,10 +53,10 @@ class CameraState:
         """A camera's first state. After what `save` gave, ids go on, and so does the same recording."""
         # States cross a cluster every second, so they leave the masks behind.
         tracker = EventTracker(settings.name, replace(settings.options, zones=None, exclude=None))
-        state = cls(tracker, is_live(settings.source), settings.shown)
+        state = cls(tracker, is_live(settings.source), settings.view)
         if saved:
             tracker.restore(saved["tracker"])
-            if saved["shown"] == settings.shown and not saved["live"]:
+            if saved["view"] == settings.view and not saved["live"]:
                 vars(state).update({key: saved[key] for key in _SAVED})
         return state
 

@@ -215,7 +215,7 @@ class Site:
             return old
         camera = SiteCamera(settings, self.journal.first_state(settings))
         if old:
-            camera.resume, camera.free_at = old.resume and old.settings.shown == settings.shown, old.free_at
+            camera.resume, camera.free_at = old.resume and old.settings.view == settings.view, old.free_at
         return camera
 
     def _place(self) -> None:
