@@ -1,8 +1,6 @@
 """`gpu-bgs serve --ray` on a real cluster."""
 
 import contextlib
-import itertools
-import json
 import os
 import shutil
 import signal
@@ -15,23 +13,12 @@ import pytest
 pytest.importorskip("prometheus_client", reason="The cluster tests need the extra `cluster`.")
 
 import gpu_bgs
-from tests.serve.rig import RtspServer, Server, film, free_port
-
-
-def process_of(camera):
-    return int(camera["worker"].rpartition("/")[2])
+from tests.serve.live import assert_read_once, assert_sound
+from tests.serve.rig import RtspServer, Server, film, free_port, process_of
 
 
 def workers(server):
     return {camera["worker"] for camera in server.cameras().values()}
-
-
-def assert_well_formed(events):
-    """No event twice, and starts and ends, like downs and ups, take turns."""
-    assert len({json.dumps(event) for event in events}) == len(events)
-    for pair in (["motion_start", "motion_end"], ["camera_down", "camera_up"]):
-        kinds = [event["type"] for event in events if event["type"] in pair]
-        assert all(kind != following for kind, following in itertools.pairwise(kinds))
 
 
 def test_files_give_the_events_of_one_machine(cluster, add_node, tmp_path):
@@ -66,7 +53,7 @@ def test_a_file_goes_on_where_its_killed_actor_left_it(cluster, add_node, tmp_pa
     (tmp_path / "long.h264").write_bytes(once * 40)
     with Server(tmp_path, {"a": tmp_path / "long.h264"}, "--ray", cluster.address, save_every=0.2) as server:
         server.wait_for(lambda: (tmp_path / "state/a.npz").exists() and server.events("a", "motion_start"))
-        os.kill(process_of(server.cameras()["a"]), signal.SIGKILL)
+        os.kill(process_of(server.cameras()["a"]["worker"]), signal.SIGKILL)
         server.wait_for(lambda: "Too little capacity" in str(server.get("/healthz")))
         server.wait_for_state("ended")
         assert server.cameras()["a"]["frames"] == 80 * 40
@@ -75,9 +62,8 @@ def test_a_file_goes_on_where_its_killed_actor_left_it(cluster, add_node, tmp_pa
         "camera_down",
         "camera_up",
     ]
-    assert_well_formed(server.events())
-    frames = [event["frame"] for event in server.events("a", "motion_start", "motion_update")]
-    assert frames == sorted(set(frames))
+    assert_sound(server.events())
+    assert_read_once(server.events())
 
 
 @pytest.mark.skipif(not shutil.which("mediamtx"), reason="This test needs mediamtx on the PATH.")
@@ -95,7 +81,7 @@ def test_live_cameras_follow_nodes_that_come_and_go(cluster, add_node, tmp_path)
             assert "was lost" in down["reason"] and up["type"] == "camera_up"
 
     def cameras_of(process):
-        return [name for name, camera in server.cameras().items() if process_of(camera) == process]
+        return [name for name, camera in server.cameras().items() if process_of(camera["worker"]) == process]
 
     video = film(tmp_path / "pacing.mp4", fps=5, seconds=4, walks=[(0.5, 4)])
     with contextlib.closing(RtspServer(tmp_path)) as rtsp:
@@ -106,7 +92,7 @@ def test_live_cameras_follow_nodes_that_come_and_go(cluster, add_node, tmp_path)
 
             first_node = add_node()
             server.wait_for_state("up")
-            first = process_of(server.cameras()["a"])
+            first = process_of(server.cameras()["a"]["worker"])
             add_node()
             server.wait_for(lambda: len(workers(server) - {None}) == 2 and None not in workers(server))
             server.wait_for(
@@ -114,13 +100,13 @@ def test_live_cameras_follow_nodes_that_come_and_go(cluster, add_node, tmp_path)
             )
             assert server.get("/healthz")[0] == 200
 
-            (second,) = {process_of(camera) for camera in server.cameras().values()} - {first}
+            (second,) = {process_of(camera["worker"]) for camera in server.cameras().values()} - {first}
             spared = {name: len(server.events(name, "camera_down")) for name in cameras_of(first)}
             recover(lambda: os.kill(second, signal.SIGKILL), cameras_of(second))
             assert spared == {name: len(server.events(name, "camera_down")) for name in spared}
 
             server.wait_for(lambda: len(workers(server) - {None}) == 2 and None not in workers(server))
-            (third,) = {process_of(camera) for camera in server.cameras().values()} - {first}
+            (third,) = {process_of(camera["worker"]) for camera in server.cameras().values()} - {first}
             recover(lambda: os.kill(third, signal.SIGSTOP), cameras_of(third))
             server.wait_for(lambda: server.samples("gpu_bgs_workers")[0].value == 2)
 
@@ -128,7 +114,7 @@ def test_live_cameras_follow_nodes_that_come_and_go(cluster, add_node, tmp_path)
             assert len(workers(server)) == 1
             server.stop()
     for name in cameras:
-        assert_well_formed(server.events(name))
+        assert_sound(server.events(name))
     assert "w0rd" not in server.log + str(server.events())
 
 
@@ -136,7 +122,7 @@ def test_an_actor_that_is_cut_off_from_the_server_lets_go(cluster, add_node, tmp
     add_node()
     with Server(tmp_path, {"a": f"rtsp://127.0.0.1:{free_port()}/a"}, "--ray", cluster.address) as server:
         server.wait_for(lambda: "refused" in server.cameras()["a"]["reason"])
-        actor = process_of(server.cameras()["a"])
+        actor = process_of(server.cameras()["a"]["worker"])
         server.process.send_signal(signal.SIGSTOP)
         server.wait_for(lambda: not Path(f"/proc/{actor}/fd/0").exists(), 20)
         server.process.send_signal(signal.SIGCONT)

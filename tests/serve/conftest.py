@@ -6,6 +6,7 @@ import pytest
 for package in ("aiohttp", "filelock", "prometheus_client", "pydantic"):
     pytest.importorskip(package, reason="The server's tests need the extra `serve`.")
 
+from tests.serve.live import MjpegCamera  # noqa: E402
 from tests.serve.rig import RtspServer, film  # noqa: E402
 
 
@@ -21,3 +22,10 @@ def start_rtsp(tmp_path_factory):
         pytest.skip("These tests need mediamtx, an RTSP server, on the PATH. It is on conda-forge.")
     with contextlib.ExitStack() as servers:
         yield lambda: servers.enter_context(contextlib.closing(RtspServer(tmp_path_factory.mktemp("rtsp"))))
+
+
+@pytest.fixture(scope="session")
+def live_url():
+    """A camera in which someone moves from its first second on."""
+    with contextlib.closing(MjpegCamera()) as camera:
+        yield camera.url

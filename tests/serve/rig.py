@@ -53,6 +53,10 @@ def wait_for(condition, seconds=60):
     return value
 
 
+def process_of(worker):
+    return int(worker.rpartition("/")[2])
+
+
 def get(url, headers=None):
     """The status and the body."""
     try:

@@ -48,7 +48,7 @@ def test_a_camera_overrides_the_defaults(load):
 
 
 def test_paths_start_from_the_config_and_a_changed_mask_is_a_changed_camera(load, tmp_path):
-    text = '[cameras.a]\nsource = "in/a.mp4"\nzones = { gate = "mask.png" }\nexclude = "mask.png"\n'
+    text = '[cameras.a]\nsource = "in/a.mp4"\nzones = { gate = "mask.png" }\n'
     cv2.imwrite(tmp_path / "mask.png", np.eye(8, dtype=np.uint8) * 255)
     before = load(text).cameras["a"]
     assert before.source == str(tmp_path / "in/a.mp4")
@@ -58,10 +58,10 @@ def test_paths_start_from_the_config_and_a_changed_mask_is_a_changed_camera(load
 
 
 def test_the_zone_files_of_detect(load, tmp_path):
-    corner = [[0, 0], [0.5, 0], [0, 0.5]]
-    (tmp_path / "door.json").write_text(json.dumps({"zones": {"gate": corner}, "exclude": [corner]}))
+    half, corner = [[0, 0], [1, 0], [0, 1]], [[0, 0], [0.5, 0], [0, 0.5]]
+    (tmp_path / "door.json").write_text(json.dumps({"zones": {"gate": half}, "exclude": [corner]}))
     options = load(DOOR + 'zones = "door.json"\nexclude = "door.json"').cameras["door"].options
-    assert (options.zones, options.exclude) == ({"gate": corner}, [corner])
+    assert (options.zones, options.exclude) == ({"gate": half}, [corner])
 
 
 @pytest.mark.parametrize(
@@ -84,6 +84,8 @@ def test_the_zone_files_of_detect(load, tmp_path):
         (DOOR + "zones = 'none.json'", r"cameras\.door\.zones: cannot read .*none\.json"),
         (DOOR + "timeout = 0", r"cameras\.door\.timeout should be greater than 0"),
         ("backend = 'gpu'\n" + DOOR, "backend must be auto, cuda"),
+        ("workers = 0\n" + DOOR, 'workers should be "auto" or a number'),
+        ("workers = true\n" + DOOR, 'workers should be "auto" or a number'),
         ("listen = '8750'\n" + DOOR, "listen should be a host and a port"),
         ("listen = '0.0.0.0:8750'\n" + DOOR, "Add a token"),
         ("listen = '[::]:8750'\n" + DOOR, "Add a token"),

@@ -1,14 +1,12 @@
 """Live cameras behind a real RTSP server."""
 
-import itertools
 import signal
 import time
 
 import pytest
 
-import gpu_bgs
 from gpu_bgs.pipeline.settings import DEFAULT_TIMEOUT
-from tests.serve.rig import PASSWORD, Server, film
+from tests.serve.rig import Server, film
 
 
 @pytest.fixture(scope="module")
@@ -103,18 +101,3 @@ def test_frames_that_max_fps_skips_keep_a_camera_up(start_rtsp, pacing, tmp_path
     with Server(tmp_path, {"a": camera}) as server:
         server.wait_for(lambda: server.cameras()["a"]["frames"] >= 2)
         assert len(server.events("a", "camera_up")) == 1 and server.cameras()["a"]["dropped"] == 0
-
-
-def test_a_slow_caller_costs_old_frames_and_not_memory(start_rtsp, tmp_path, monkeypatch):
-    monkeypatch.setenv("CAMERA_PASSWORD", PASSWORD)
-    rtsp = start_rtsp()
-    source = rtsp.publish("a", film(tmp_path / "fast.mp4", fps=50, seconds=1))
-    rtsp.wait_for_cameras()
-    batches = gpu_bgs.watch({"cameras": {"a": {"source": source}}})
-    items = (item for batch in batches for item in batch if item.frame)
-    first = next(items)
-    time.sleep(2)
-    later = list(itertools.islice(items, 25))
-    batches.close()
-    assert later[-1].frame - first.frame > 25
-    assert abs(first.time - time.time()) < 60

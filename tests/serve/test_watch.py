@@ -13,7 +13,6 @@ from gpu_bgs.backends import to_host
 from gpu_bgs.detection.camera import Camera
 from gpu_bgs.evaluation.synthetic import Scene, Walker
 from gpu_bgs.events import EventTracker
-from gpu_bgs.pipeline.clock import LiveClock
 from gpu_bgs.video.sources import open_source
 from tests.serve.rig import film, free_port, get, read_events, wait_for, write_config
 
@@ -181,17 +180,3 @@ def test_a_camera_whose_kernels_are_compiling_holds_up_no_other(walk, tmp_path, 
         if len(order) == 80:
             compiled.set()
     assert order == ["usual"] * 80 + ["new"] * 10
-
-
-def test_live_times_keep_the_spacing_of_frames_that_come_bunched():
-    clock = LiveClock()
-    arrivals = [100.0, 100.1, 100.5, 100.5, 100.5, 100.5, 100.6, 109.0]
-    times = [clock.place(0.1, now) for now in arrivals]
-    assert times == pytest.approx([100.0, 100.1, 100.2, 100.3, 100.4, 100.5, 100.6, 109.0], abs=0.005)
-
-
-def test_live_times_keep_the_spacing_of_video_that_comes_six_seconds_at_a_time():
-    clock = LiveClock()
-    times = [clock.place(0.5, 100.0 + 6 * segment) for segment in range(5) for _ in range(12)]
-    assert np.diff(times[24:]) == pytest.approx(0.5, abs=0.07)
-    assert times[-1] == 124

@@ -18,6 +18,7 @@ from tests.video import footage
 from tests.video.footage import COUNT, MOVING, STEADY, UNEVEN, box_at, encode, save_images, scene
 
 LEFT = [[0, 0], [0.5, 0], [0.5, 0.6], [0, 0.6]]
+OUTLINE = ("motion_start", "motion_end", "camera_reset")
 FLOOR = [[0, 0.7], [1, 0.7], [1, 1], [0, 1]]
 
 
@@ -106,9 +107,7 @@ def test_a_stretch_keeps_the_files_times_and_numbers(command, video):
 def test_a_size_change_resets_the_camera_and_detection_goes_on(command):
     footage.joined(Path("two.ts"), scene(160, 120)[:40], scene())
     outcome = command("detect", "two.ts", "--overlay", "o.mp4", "--masks", "m.mkv")
-    outline = [
-        (event["type"], event["time"]) for event in outcome.events() if event["type"] != "motion_update"
-    ]
+    outline = [(event["type"], event["time"]) for event in outcome.events() if event["type"] in OUTLINE]
     assert outline[:4] == [
         ("motion_start", 3.5),
         ("motion_end", 3.9),
@@ -128,7 +127,7 @@ def test_damaged_frames_raise_no_motion(command):
 def test_a_file_cut_short_keeps_its_events_and_its_clip(command):
     footage.cut(encode(Path("cut.mkv"), options={"g": "1"}), 0.75)
     outcome = command("detect", "cut.mkv", "--clips", "clips")
-    assert [event["type"] for event in outcome.events()] == ["motion_start", "motion_end"]
+    assert [event["type"] for event in outcome.events() if event["type"] in OUTLINE] == [*OUTLINE[:2]]
     assert "cut.mkv is cut short" in outcome.err
     assert len(frames_of("clips/cut-001.mkv")) > 20
 

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -75,6 +76,12 @@ def test_an_earlier_runs_files_are_replaced_whole_but_not_by_a_failure(command, 
     assert count_frames("o.mp4") == count_frames("m.mkv") == 10 and not Path("e.jsonl").read_text()
 
 
+def test_a_file_that_is_no_event_log_is_left_alone(command, recording):
+    Path("notes.txt").write_text("My notes")
+    assert "not an event log" in command("detect", recording, "--events", "notes.txt").error
+    assert Path("notes.txt").read_text() == "My notes"
+
+
 def test_one_path_for_two_outputs(command, recording):
     assert "two outputs" in command("detect", recording, "--masks", "x.mkv", "--overlay", "x.mkv").error
 
@@ -136,6 +143,8 @@ def test_ctrl_c_leaves_playable_files_and_closed_events(recording, long_video, n
     with start(long_video, "--overlay", "o.mp4", "--masks", "m.mkv", "--clips", "clips") as process:
         first = process.stdout.readline()
         process.send_signal(number)
+        time.sleep(0.005)
+        process.send_signal(number)  # `timeout` sends it twice.
         lines, errors = [first, *process.stdout], process.stderr.read()
     assert process.returncode == 128 + number and "Traceback" not in errors
     kinds = [json.loads(line)["type"] for line in lines]
