@@ -13,7 +13,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gpu_bgs.backends.threads import available_cores
-from gpu_bgs.cli.detect_plan import SourcePlan
+from gpu_bgs.cli.detect_plan import REPORT_PICTURES, SourcePlan
+from gpu_bgs.cli.detect_records import Records
 from gpu_bgs.cli.messages import Advance, progress, report_error
 from gpu_bgs.cli.signals import stopping_on_signals
 from gpu_bgs.errors import CameraMemoryError, InputError
@@ -21,16 +22,18 @@ from gpu_bgs.events import Event
 from gpu_bgs.pipeline.group import MonitorGroup
 from gpu_bgs.pipeline.item import Item
 from gpu_bgs.pipeline.monitor import Monitor
+from gpu_bgs.pipeline.report.review import Review
 from gpu_bgs.pipeline.settings import CameraSettings
 from gpu_bgs.pipeline.sinks.base import Sink
-from gpu_bgs.pipeline.sinks.event_file import EventFile
 from gpu_bgs.pipeline.sinks.masks import MaskSink
 from gpu_bgs.pipeline.sinks.overlay import OverlaySink
 from gpu_bgs.pipeline.sinks.queued import QueuedSink
+from gpu_bgs.pipeline.sinks.review import ReviewSink
 from gpu_bgs.pipeline.state import CameraState
 from gpu_bgs.video.addresses import is_live, redact
 from gpu_bgs.video.clips import Span, cut_clips
 from gpu_bgs.video.frames import Source
+from gpu_bgs.video.joined import JoinedSource
 
 log = logging.getLogger(__name__)
 
@@ -52,17 +55,17 @@ class Run:
     after: float
     _stop: threading.Event = field(default_factory=threading.Event)
 
-    def all(self, plans: list[SourcePlan], events: Path | None, at_once: int | None) -> bool:
+    def all(self, plans: list[SourcePlan], records: Records, at_once: int | None) -> bool:
         """Whether every source could be used. A bad source is skipped; a failure to write stops them all."""
         cores = self.threads or available_cores()
         plans = sorted(plans, key=lambda plan: not is_live(plan.source))  # A camera cannot wait its turn.
         cameras = sum(is_live(plan.source) for plan in plans)
-        at_once = min(at_once or min(cores, _MOST_AT_ONCE), len(plans) - cameras) + cameras
+        at_once = min(at_once or min(cores, _MOST_AT_ONCE), len(plans) - cameras) + cameras or 1
         decoders = min(max(cores // at_once, 1), _MOST_DECODERS)
         with (
-            closing(EventFile(events)) as output,
-            progress("Detecting", None if cameras else len(plans)) as advance,
             stopping_on_signals(self._stop),
+            closing(records),
+            progress("Detecting", None if cameras else len(plans)) as advance,
             ThreadPoolExecutor(at_once) as pool,
         ):
 
@@ -73,9 +76,10 @@ class Run:
                 )
                 try:
                     if not self._stop.is_set():
-                        self._one(plan, settings, device, output, advance)
+                        self._one(plan, settings, device, records, advance)
                 except (InputError, CameraMemoryError) as error:
                     report_error(error)
+                    records.fail(plan, error)
                     return False
                 except BaseException:
                     self._stop.set()
@@ -84,28 +88,30 @@ class Run:
 
             return all(list(pool.map(attempt, plans, itertools.cycle(self.devices))))
 
-    def _sinks(self, plan: SourcePlan, source: Source) -> list[Sink]:
+    def _sinks(self, plan: SourcePlan, source: Source, review: Review) -> list[Sink]:
         sinks: list[Sink] = []
         if plan.masks:
             sinks.append(QueuedSink(MaskSink(plan.masks, source.fps)))
         if plan.overlay:
             sinks.append(QueuedSink(OverlaySink(plan.overlay, source.fps)))
+        if plan.report:
+            sinks.append(ReviewSink(review, plan.report, f"{REPORT_PICTURES}/{plan.name}-heat.jpg"))
         return sinks
 
     def _one(
-        self, plan: SourcePlan, settings: CameraSettings, device: str, output: EventFile, advance: Advance
+        self, plan: SourcePlan, settings: CameraSettings, device: str, records: Records, advance: Advance
     ) -> None:
         began, shown = time.monotonic(), 0.0
         counts: Counter[str] = Counter()
         passages: list[Event] = []
         with closing(MonitorGroup(device, self.threads)) as group:
-            monitor, source = self._start(group, plan, settings)
+            monitor, source = self._start(group, plan, settings, records)
             length = min(source.duration or 0, settings.end) - settings.start
             for item in self._items(group, monitor):
                 # A recording that fails is an error, and not an outage.
                 events = [e for e in item.events if source.is_live or e["type"] != "camera_down"]
                 if events or (item.frame and not counts["frame"]):
-                    output.write(events)
+                    records.write(events)
                     counts.update(["frame", *(event["type"] for event in events)])
                     passages += [event for event in events if plan.clips and event["type"] == "motion_end"]
                 if length > 0 and (done := min((item.time - settings.start) / length, 1)) > shown:
@@ -121,6 +127,8 @@ class Run:
             raise InputError(f"{settings.name} has no frames from {settings.start:g} s on.")
         if passages:
             self._cut_clips(plan, passages)
+        if state.finished:
+            records.finish(plan, source.problems)
         if lost := state.dropped + sum(getattr(sink, "dropped", 0) for sink in monitor.sinks):
             log.warning("%s: %d frames were dropped. Try --max-fps or --max-height.", settings.name, lost)
         log.info(
@@ -130,17 +138,19 @@ class Run:
         )
 
     def _start(
-        self, group: MonitorGroup, plan: SourcePlan, settings: CameraSettings
+        self, group: MonitorGroup, plan: SourcePlan, settings: CameraSettings, records: Records
     ) -> tuple[Monitor, Source]:
         """The first connection is made here, so that a wrong address is an error and not an outage."""
         subtractor = group.make_subtractor(settings)
-        source = settings.open(group.backend)
+        source = _open(plan, settings, group.backend)
         if source.is_live and settings.start:
             source.close()
             raise InputError(f"--start is for recordings, and {settings.name} is live.")
         state = CameraState.begin(settings)
         state.live = source.is_live
-        return group.add(settings, state, self._sinks(plan, source), subtractor, source), source
+        review = Review.begin(settings, source)
+        records.begin(plan, review)
+        return group.add(settings, state, self._sinks(plan, source, review), subtractor, source), source
 
     def _items(self, group: MonitorGroup, monitor: Monitor) -> Iterator[Item]:
         """Until the source ends or something fails or stops it. The last item ends the open events."""
@@ -159,3 +169,13 @@ class Run:
             for count, event in enumerate(passages, 1)
         ]
         cut_clips(plan.source, spans, fps=self.settings.fps)
+
+
+def _open(plan: SourcePlan, settings: CameraSettings, device: str) -> Source:
+    if len(plan.pieces) == 1:
+        return settings.open(device)
+
+    def open_piece(path: str, start: float) -> Source:
+        return replace(settings, name=path, source=path, start=start, end=math.inf).open(device)
+
+    return JoinedSource(plan.pieces, open_piece, start=settings.start, end=settings.end)

@@ -9,11 +9,17 @@ from gpu_bgs.errors import InputError
 
 
 def prepare_outputs(
-    inputs: Iterable[str | Path], *, files: Iterable[Path | None] = (), folders: Iterable[Path | None] = ()
+    inputs: Iterable[str | Path],
+    *,
+    files: Iterable[Path | None] = (),
+    folders: Iterable[Path | None] = (),
+    resuming: bool = False,
+    advice: str = "",
 ) -> None:
     """Check a command's outputs before any work is done, then create the folders that they need.
 
-    An output file may replace an earlier one. An output folder must be new or empty. `None` is skipped.
+    An output file may replace an earlier one. An output folder must be new or empty, unless the command is
+    `resuming` the run that filled it; `advice` is added to that error. `None` is skipped.
     """
     files, folders = [path for path in files if path], [path for path in folders if path]
     read = {_identity(Path(path)) for path in inputs}
@@ -32,8 +38,9 @@ def prepare_outputs(
     for path in folders:
         if path.exists() and not path.is_dir():
             raise InputError(f"{path} is a file. Give the name of a new or empty folder.")
-        if path.exists() and any(not entry.name.startswith(".") for entry in path.iterdir()):
-            raise InputError(f"{path} is not empty, and the results would mix. Empty it, or choose another.")
+        if not resuming and path.exists() and any(not entry.name.startswith(".") for entry in path.iterdir()):
+            problem = f"{path} is not empty, and the results would mix. Empty it, or choose another."
+            raise InputError(problem + advice)
     for folder in [path.parent for path in files] + folders:
         folder.mkdir(parents=True, exist_ok=True)
 

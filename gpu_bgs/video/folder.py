@@ -20,7 +20,9 @@ class FolderSource(Source):
         self._start, self._end = start, end
         self._paths = list_files(folder)
         if not self._paths:
-            raise InputError(f"{folder} holds no images or videos. Folders inside it are not searched.")
+            raise InputError(
+                f"{folder} holds no images or videos. To search the folders in it, add --recursive."
+            )
         self.duration = len(self._paths) / fps
 
     def __iter__(self) -> Iterator[Frame]:

@@ -4,10 +4,11 @@ import sys
 import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
-from gpu_bgs.events import Event, to_json_line
+from gpu_bgs.events import Event
 from gpu_bgs.files import append_whole
+from gpu_bgs.pipeline.sinks.event_table import HEADER
 
 
 class EventFile:
@@ -17,12 +18,14 @@ class EventFile:
         path: None for standard output.
         format: An event's text, with its line break; empty to leave the event out.
         header: What the file begins with.
+        append: Add to the earlier file, which has its header.
     """
 
     def __init__(
-        self, path: Path | None, format: Callable[[Event], str] = to_json_line, header: str = ""
+        self, path: Path | None, format: Callable[[Event], str], header: str, *, append: bool
     ) -> None:
-        self._path, self._format, self._header = path, format, header
+        self._path, self._format = path, format
+        self._header, self._mode = ("", "ab") if append else (header, "wb")
         self._file: BinaryIO | None = None
         self._lock = threading.Lock()
 
@@ -30,7 +33,7 @@ class EventFile:
         with self._lock:
             text, self._header = self._header + "".join(map(self._format, events)), ""
             if self._path:
-                self._file = self._file or self._path.open("wb", buffering=0)
+                self._file = self._file or cast(BinaryIO, self._path.open(self._mode, buffering=0))
                 append_whole(self._file, text.encode())
             elif text:
                 sys.stdout.write(text)
@@ -42,6 +45,7 @@ class EventFile:
 
 
 def holds_events(path: Path) -> bool:
-    """Whether a file is empty or begins with an event's line, so that it is safe to replace."""
+    """Whether a file is empty or begins as an event log or table does, so that it is safe to replace."""
     with path.open("rb") as file:
-        return b'{"camera": '.startswith(file.read(11))
+        start = file.read(len(HEADER.encode()))
+    return b'{"camera": '.startswith(start[:11]) or start == HEADER.encode()
