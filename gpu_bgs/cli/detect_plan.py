@@ -130,7 +130,7 @@ def _stems(sources: list[str]) -> dict[str, str]:
     paths = {source: Path(source).absolute() for source in sources if not is_live(source)}
     paths |= {source: path.resolve() for source, path in paths.items() if path.is_dir()}  # Such as `.`
     folders = Counter(stem for stem, _ in {(path.stem.lower(), path.parent) for path in paths.values()})
-    shared = len(Path(os.path.commonpath([path.parent for path in paths.values()] or [""])).parts)
+    shared = len(Path(os.path.commonpath([path.parent for path in paths.values()] or [Path()])).parts)
     for source in sources:
         if path := paths.get(source):
             inner = path.parent.parts[shared:] if folders[path.stem.lower()] > 1 else ()
