@@ -9,10 +9,11 @@ import numpy as np
 from gpu_bgs.backends import Backend, backend_for
 from gpu_bgs.backends.kernel_source import constants
 from gpu_bgs.backends.launch import Array, Kernel, Plan
+from gpu_bgs.options import checked_number
 from gpu_bgs.reference.regions.fragments import find_contrast_limit, fit_fragments
 from gpu_bgs.reference.regions.planes import halve_plane
 from gpu_bgs.reference.regions.thresholds import label_objects, merge_fragments
-from gpu_bgs.regions.checks import check_between, check_choice
+from gpu_bgs.regions.checks import check_choice
 from gpu_bgs.regions.elements import structure_of
 from gpu_bgs.regions.planes import READS, Planes, checked_still
 from gpu_bgs.regions.selection import add_selection
@@ -82,12 +83,12 @@ def binarize(
     check_choice("mode", mode, ("fragments", "map"))
     check_choice("levels", levels, (None, *range(1, MAX_LEVELS + 1)))
     check_choice("repair", repair, (True, False))
-    check_between("separation", separation)
-    check_between("prior_ratio", prior_ratio)
+    checked_number("separation", separation, above=True)
+    checked_number("prior_ratio", prior_ratio, above=True)
     if sigma is not None:
-        check_between("sigma", sigma)
+        checked_number("sigma", sigma, above=True)
     if min_contrast != 0:
-        check_between("min_contrast", min_contrast)
+        checked_number("min_contrast", min_contrast, above=True)
     device = backend_for(backend, threads, (image,))
     with device.scope((image,)):
         source = checked_still(image, white, device)

@@ -8,10 +8,11 @@ from gpu_bgs.backends import Backend, backend_for
 from gpu_bgs.backends.images import colour_channels
 from gpu_bgs.backends.launch import Array, Plan
 from gpu_bgs.errors import InputError
+from gpu_bgs.options import checked_number
 from gpu_bgs.reference.regions.filters import blend_regions
 from gpu_bgs.reference.regions.outliers import LAWS
 from gpu_bgs.reference.regions.structure import Points, Structure
-from gpu_bgs.regions.checks import check_between, check_choice
+from gpu_bgs.regions.checks import check_choice
 from gpu_bgs.regions.elements import Elements, structure_of
 from gpu_bgs.regions.planes import Planes, checked_still, elements_kernel
 from gpu_bgs.regions.selection import add_selection
@@ -79,9 +80,9 @@ def denoise(
     check_choice("law", law, LAWS)
     check_choice("order", order, (None, 0, 1, 2))
     check_choice("repair", repair, (True, False))
-    check_between("significance", significance, 0, 1)
+    checked_number("significance", significance, 0, 1, above=True, below=True)
     if sigma is not None:
-        check_between("sigma", sigma)
+        checked_number("sigma", sigma, above=True)
     if return_regions and mode != "map":
         raise InputError("return_regions needs mode='map', as blending chooses no region.")
     structure = structure_of(elements, None if order is None else int(order))

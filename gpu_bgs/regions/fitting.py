@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gpu_bgs.errors import InputError
+from gpu_bgs.options import checked_number
 from gpu_bgs.reference.regions.outliers import LAWS, outlier_cost
-from gpu_bgs.regions.checks import check_between, check_choice
+from gpu_bgs.regions.checks import check_choice
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -56,9 +57,9 @@ def robust_fit(
     ([1.0, 2.0], [True, True, True, False, True])
     """
     check_choice("law", law, ("flat", *LAWS))
-    check_between("outlier_rate", outlier_rate, 0, 1)
+    checked_number("outlier_rate", outlier_rate, 0, 1, above=True, below=True)
     if sigma is not None:
-        check_between("sigma", sigma)
+        checked_number("sigma", sigma, above=True)
     design, values = _checked_samples(design, values)
     count, terms = design.shape
     fewest = (count + terms + 1) // 2

@@ -11,11 +11,11 @@ from gpu_bgs.backends.images import PIXEL_TYPES, check_values, checked_image, le
 from gpu_bgs.backends.kernel_source import constants
 from gpu_bgs.backends.launch import Array, Job, Kernel, Launch
 from gpu_bgs.errors import InputError
+from gpu_bgs.options import checked_number
 from gpu_bgs.reference.regions.filters import repair_impulses
 from gpu_bgs.reference.regions.noise import estimate_noise, sample_patches
 from gpu_bgs.reference.regions.planes import find_row_bounds, load_plane, store_plane
 from gpu_bgs.reference.regions.structure import Structure, basis, rank
-from gpu_bgs.regions.checks import check_between
 
 READS = constants("regions/convert_plane.cu")
 _NOISE = constants("regions/noise.cu")
@@ -27,7 +27,7 @@ def checked_still(image: Any, white: float | None, backend: Backend) -> Array:
     """Return a caller's image in the backend's memory, as height x width x channels."""
     pixels = checked_image(image, backend, "image")
     if white is not None:
-        check_between("white", white)
+        checked_number("white", white, above=True)
         check_values(pixels, levels_of(pixels.dtype, white), "image")
     elif pixels.dtype.kind == "f" and not np.abs(pixels[..., :3]).max() < 1e30:
         raise InputError("Expected finite values in the image, got NaN, infinity or a value beyond 1e30.")
