@@ -38,6 +38,11 @@ class Pool(ABC):
         """A worker is about to be ready, and cameras do better to wait for it than to move twice."""
         return False
 
+    @property
+    def processes(self) -> list[int]:
+        """The ids of the server's child processes."""
+        return []
+
     @abstractmethod
     def workers(self, cameras: int) -> list[WorkerLike]:
         """Those that are ready now, for a site with this many cameras. It must not block."""

@@ -23,7 +23,7 @@ class ProcessLink:
         self._answers = self._socket.makefile("rb")
         with theirs:
             # In a session of its own, Ctrl-C does not reach it: the server must first fetch its models.
-            self._process = subprocess.Popen(
+            self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__],
                 stdin=theirs.fileno(),
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
@@ -41,9 +41,9 @@ class ProcessLink:
             raise ConnectionError("its process has ended.") from None
 
     def kill(self) -> None:
-        self._process.kill()
+        self.process.kill()
         with suppress(subprocess.TimeoutExpired):  # A process that is stuck in a driver cannot end.
-            self._process.wait(self.timeout)
+            self.process.wait(self.timeout)
             self._answers.close()
             self._socket.close()
 

@@ -27,6 +27,10 @@ class ProcessPool(RemotePool):
             self.close()
             raise BackendError(self._slots[0].failure)
 
+    @property
+    def processes(self) -> list[int]:
+        return [slot.link.process.pid for slot in self._slots if isinstance(slot.link, ProcessLink)]
+
     def _all_failed(self) -> bool:
         return not any(slot.worker for slot in self._slots)
 
