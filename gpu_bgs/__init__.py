@@ -18,6 +18,7 @@ _HOMES = {
     "ModelFileError": "errors",
     "Options": "options",
     "TrackedObject": "detection.objects.tracked_object",
+    "YuvImage": "pixels.yuv",
     "binarize": "regions.binarization",
     "change_score": "detection.change",
     "denoise": "regions.filtering",
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from gpu_bgs.errors import ModelFileError as ModelFileError
     from gpu_bgs.group import CameraGroup as CameraGroup
     from gpu_bgs.options import Options as Options
+    from gpu_bgs.pixels.yuv import YuvImage as YuvImage
     from gpu_bgs.regions.binarization import binarize as binarize
     from gpu_bgs.regions.filtering import denoise as denoise
     from gpu_bgs.regions.fitting import robust_fit as robust_fit

@@ -13,6 +13,8 @@ from gpu_bgs import shapes
 from gpu_bgs.errors import InputError
 
 PAPER_ONLY = ("window", "phi", "threshold", "init_frames")
+PYTHON_ONLY = ("pixel_format",)
+"""These describe a caller's arrays, so they are no flags or config keys: a source describes its own."""
 
 
 def _option(default: Any, meaning: str) -> Any:
@@ -100,6 +102,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "max_fps": _positive,
     "min_duration": checked_number,
     "event_gap": checked_number,
+    "pixel_format": partial(checked_choice, choices=("bgr", "rgb", "nv12", "yuv420p")),
     "white": _positive,
     "black": partial(checked_number, low=-math.inf),
     "denoise": _checked_switch,
@@ -129,8 +132,9 @@ class Options:
     max_fps: float | None = _option(None, "Look at no more than this many frames per second.")
     min_duration: float = _option(0.1, "Seconds of motion that confirm an object, and start an event.")
     event_gap: float = _option(2.0, "Seconds of quiet that end an event.")
-    white: float | None = _option(None, "The value of full brightness: 255, 65535 or 1.0, by type.")
-    black: float = _option(0.0, "The value of black, for data in a narrow band such as thermal frames.")
+    pixel_format: str = _option("bgr", "How frames are laid out: 'bgr', 'rgb', 'nv12' or 'yuv420p'.")
+    white: float | None = _option(None, "The value of full brightness. Found for 16-bit and thermal data.")
+    black: float = _option(0.0, "The value of black, beside `white`.")
     denoise: bool = _option(False, "Filter each frame first. For impulse noise.")
     window: int = _option(7, "Method 'paper': the window's side, 3, 5 or 7.")
     phi: float = _option(0.1, "Method 'paper': the noise variance over the variance of the offset's prior.")

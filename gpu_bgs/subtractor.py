@@ -14,6 +14,7 @@ from gpu_bgs.detection.camera import Camera, Request, advance
 from gpu_bgs.detection.result import Detection
 from gpu_bgs.errors import InputError
 from gpu_bgs.options import Options, checked_number
+from gpu_bgs.pixels.yuv import first_plane, mask_shape
 
 
 class BackgroundSubtractor:
@@ -44,7 +45,7 @@ class BackgroundSubtractor:
     ) -> None:
         checked = Options.from_mapping(options)
         self._asked_for = backend, threads
-        self._camera = camera = Camera(backend_for(backend, threads, [background]), checked)
+        self._camera = camera = Camera(backend_for(backend, threads, [first_plane(background)]), checked)
         if background is not None:
             advance(camera.backend, [Request(camera, background)], boxes=False)
             assert camera.detector
@@ -73,18 +74,19 @@ class BackgroundSubtractor:
 
         Args:
             image: Height x width, or with 1, 3 (BGR) or 4 channels last; uint8, uint16 or float.
+                Or a `YuvImage`, or what `pixel_format` names.
             fgmask: An array to write the mask to. By default the mask is a new array.
             learningRate: Negative is automatic, 0 freezes the model, 1 restarts it from this frame, and
                 a value between is the frame's share in the background.
         """
         rate = checked_number("learningRate", learningRate, -np.inf, 1)
         if fgmask is not None:
-            _check_output(fgmask, image)
+            _check_output(fgmask, first_plane(image), mask_shape(image, self.options.pixel_format))
         request = Request(self._camera, image, rate=None if rate < 0 else rate)
         mask = advance(self._camera.backend, [request], boxes=False)[0]
         if fgmask is None:
             return mask
-        with self._camera.backend.scope([image, fgmask]):
+        with self._camera.backend.scope([fgmask]):
             (gpu_view(fgmask) if on_gpu(fgmask) else to_host(fgmask))[...] = mask
         return fgmask
 
@@ -98,6 +100,10 @@ class BackgroundSubtractor:
                 absorbed in this call.
         """
         return advance(self._camera.backend, [Request(self._camera, frame, time, hold)], boxes=True)[0]
+
+    def peek(self, frame: Any, *, time: float | None = None) -> Detection:
+        """Return the mask and the boxes that `detect` would give for a frame, and change nothing."""
+        return self._camera.peek(frame, time)
 
     def label(self, object_id: int, label: str, *, keep: bool = False) -> None:
         """Name an object in its later results and events. With `keep`, it is not absorbed when it stops.
@@ -142,12 +148,7 @@ class BackgroundSubtractor:
         with self._camera.model_access():
             if not (detector := self._camera.detector):
                 return None
-            levels = np.clip(detector.background(), 0, 255)
-        (black, gain), dtype = detector.grid.levels, np.dtype(detector.grid.frame.dtype)
-        values = levels / gain + black
-        if dtype.kind == "u":
-            values = np.clip(np.rint(values), 0, np.iinfo(dtype).max)
-        return np.ascontiguousarray(values[..., 0] if values.shape[2] == 1 else values, dtype)
+            return detector.ingest.as_frame(detector.background())
 
     def reset(self) -> None:
         """Forget the model. The next frame may have any size and type."""
@@ -185,12 +186,11 @@ class BackgroundSubtractor:
         vars(self).update(vars(self.load(io.BytesIO(state[0]), backend=state[1], threads=state[2])))
 
 
-def _check_output(fgmask: Any, image: Any) -> None:
+def _check_output(fgmask: Any, image: Any, shape: tuple[int, ...]) -> None:
     if isinstance(fgmask, numbers.Number):
         raise InputError(
             f"Expected fgmask as an array, got {fgmask!r}. Did you mean learningRate={fgmask!r}?"
         )
-    shape = tuple(getattr(image, "shape", ()))[:2]
     came = tuple(getattr(fgmask, "shape", ())), str(getattr(fgmask, "dtype", type(fgmask).__name__))
     if shape and (came[0] != shape or not came[1].endswith("uint8") or on_gpu(fgmask) != on_gpu(image)):
         raise InputError(

@@ -1,21 +1,21 @@
 // The ingest stage: any frame becomes planes of grey levels, with one cell per SCALE x SCALE pixels.
-// One thread owns one column of values, and then one cell. Cells at the edge repeat the last pixel.
+// Cells at the upright frame's right and lower edges repeat the last pixel.
 //
-// Defines: SCALE; CHANNELS (1 or 3); PIXEL (the frame's type); PIXEL_STEP (1, 3 or 4 values a pixel).
-#include "tile.cuh"
+// A thread first adds up one column of SCALE values, so that neighbouring threads read neighbouring bytes,
+// and then owns one cell. YUV is converted once a cell, not once a pixel. Blocks cover the frame as it is
+// stored; only the cells are turned upright.
+//
+// Defines: SCALE, and those of frame.cuh.
+#include "frame.cuh"
 
 constexpr float LEVEL_STEPS = 64.0f;  // sums are rounded, so that every dtype gives the same cells
 
-struct ReduceJob {
-    const void* frame;  // frame_height x frame_width x PIXEL_STEP
-    const u8* watched;  // height x width, 0 or 1; other cells are black, so nothing there can have an effect
-    float* cells;       // CHANNELS x height x width
-    int frame_width;
-    int frame_height;
+struct ReduceJob : Frame {
+    const float* range;  // 2: the values of levels 0 and 255
+    const u8* watched;   // height x width, 0 or 1; other cells are black, so nothing there can have an effect
+    float* cells;        // CHANNELS x height x width
     int width;
     int height;
-    float black;  // level = (value - black) * gain
-    float gain;
 };
 
 // The narrowest types that hold a column's sum and a cell's.
@@ -30,32 +30,68 @@ struct Sums<u8> {
     using Cell = int;
 };
 
-KERNEL(reduce, ReduceJob) {
-    constexpr int RUN = SCALE * PIXEL_STEP;
-    TILE(columns, Sums<PIXEL>::Column, TILE_W * RUN, TILE_H);
-    const Area area(block, job.width, job.height);
-    const PIXEL* frame = static_cast<const PIXEL*>(job.frame) + area.left * RUN;
-    const int row_length = job.frame_width * PIXEL_STEP;
-    const int present = lesser(area.width * RUN, row_length - area.left * RUN);
+// Where a channel of the block's pixel column x is in a row of the tile. Planes have a spare column on
+// each side, since a chroma value's two columns may straddle the block's edge.
+constexpr int SPAN = TILE_W * SCALE;
+constexpr int TILE_ROW = IS_YUV ? 3 * (SPAN + 2) : SPAN * PIXEL_STEP;
+INLINE int slot(int x, int channel) {
+    return IS_YUV ? channel * (SPAN + 2) + 1 + x : x * PIXEL_STEP + channel;
+}
 
-    each<TILE_W * RUN, TILE_H>(present, area.height, PHASE(int i, int y) {
-        Sums<PIXEL>::Column sum = 0;
-        UNROLL for (int row = 0; row < SCALE; ++row) sum +=
-            (frame + lesser((area.top + y) * SCALE + row, job.frame_height - 1) * row_length)[i];
-        columns(i, y) = sum;
+KERNEL(reduce, ReduceJob) {
+    using Column = Sums<PIXEL>::Column;
+    TILE(columns, Column, TILE_ROW, TILE_H);
+    const Area area(block, ON_ITS_SIDE ? job.height : job.width, ON_ITS_SIDE ? job.width : job.height);
+    // On a flipped axis the partial cell is the first, and begins outside the frame.
+    const int left = area.left * SCALE - (FLIP_X ? area.image_width * SCALE - stored_width(job) : 0);
+    const int top = area.top * SCALE - (FLIP_Y ? area.image_height * SCALE - stored_height(job) : 0);
+    const int first = greater(left, 0), end = lesser(left + area.width * SCALE, stored_width(job));
+    const auto row_at = PHASE(int y, int i) { return clamp(top + y * SCALE + i, 0, stored_height(job) - 1); };
+
+    constexpr int STEP = IS_YUV ? 1 : PIXEL_STEP;
+    each<SPAN * STEP, TILE_H>((end - first) * STEP, area.height,
+                              PHASE(int x, int y) {
+        Column sum = 0;
+        UNROLL for (int i = 0; i < SCALE; ++i) sum +=
+            (row_of(job.pixels, job.pixels_pitch, row_at(y, i)) + first * STEP)[x];
+        columns(slot(first - left, 0) + x, y) = sum;
     });
-    if (present < area.width * RUN) {
-        each_scalar<RUN, TILE_H>(area.width * RUN - present, area.height, PHASE(int i, int y) {
-            columns(present + i, y) = columns(present - PIXEL_STEP + i % PIXEL_STEP, y);
+    if constexpr (IS_YUV) {
+        constexpr int PAIRS = SPAN / 2 + (FLIP_X || SPAN % 2);
+        each<PAIRS, TILE_H>((end + 1) / 2 - first / 2, area.height,
+                            PHASE(int x, int y) {
+            const int pair = first / 2 + x;
+            UNROLL for (int which = 0; which < 2; ++which) {
+                Column sum = 0;
+                UNROLL for (int i = 0; i < SCALE; ++i) sum += chroma(job, which, pair, row_at(y, i));
+                columns(slot(2 * pair - left, 1 + which), y) = sum;
+                columns(slot(2 * pair - left + 1, 1 + which), y) = sum;
+            }
         });
     }
+    if (const int outside = area.width * SCALE - (end - first)) {
+        each_scalar<SCALE, TILE_H>(outside, area.height, PHASE(int i, int y) {
+            const int edge = FLIP_X ? outside : end - left - 1, x = FLIP_X ? i : edge + 1 + i;
+            UNROLL for (int c = 0; c < CHANNELS; ++c) columns(slot(x, c), y) = columns(slot(edge, c), y);
+        });
+    }
+
+    const float black = job.range[0], gain = 255 / (job.range[1] - black);
     each_in(area, PHASE(int x, int y) {
-        const float watched = job.watched[area.index(x, y)];
-        UNROLL for (int channel = 0; channel < CHANNELS; ++channel) {
+        Colour sums{};
+        UNROLL for (int c = 0; c < CHANNELS; ++c) {
             Sums<PIXEL>::Cell sum = 0;
-            UNROLL for (int i = 0; i < SCALE; ++i) sum += columns(x * RUN + i * PIXEL_STEP + channel, y);
-            const float steps = nearest((sum - job.black * SCALE * SCALE) * job.gain * LEVEL_STEPS);
-            job.cells[channel * job.width * job.height + area.index(x, y)] =
+            UNROLL for (int i = 0; i < SCALE; ++i) sum += columns(slot(x * SCALE + i, c), y);
+            sums.of[c] = sum;
+        }
+        sums = as_bgr(job, sums, SCALE * SCALE);
+        const int across = FLIP_X ? area.image_width - 1 - area.left - x : area.left + x;
+        const int down = FLIP_Y ? area.image_height - 1 - area.top - y : area.top + y;
+        const int cell = ON_ITS_SIDE ? across * job.width + down : down * job.width + across;
+        const float watched = job.watched[cell];
+        UNROLL for (int c = 0; c < CHANNELS; ++c) {
+            const float steps = nearest((sums.of[c] - black * SCALE * SCALE) * gain * LEVEL_STEPS);
+            job.cells[c * job.width * job.height + cell] =
                 clamp(steps * (1 / (LEVEL_STEPS * SCALE * SCALE)), 0.0f, 255.0f * watched);
         }
     });

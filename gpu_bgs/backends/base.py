@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from gpu_bgs.backends.launch import Array, Plan, has_whole_rows
 from gpu_bgs.errors import InputError
 
 _DLPACK_CUDA = (2, 13)  # device memory, managed memory
+
+Start: TypeAlias = Callable[[], list[Callable[[], Array]]]
+"""Runs or queues some work, and returns a function for each result that waits for it."""
 
 
 def on_gpu(array: Any) -> bool:
@@ -41,10 +44,10 @@ def gpu_view(array: Any) -> Array:
 def to_host(array: Any) -> np.ndarray:
     """Return an array as a NumPy array, copying it only if it is on a GPU."""
     if on_gpu(array):
-        import cupy
+        from gpu_bgs.backends.cuda_memory import download, on_device
 
-        with cupy.cuda.Device(array.__dlpack_device__()[1]):
-            return gpu_view(array).get()
+        with on_device(array.__dlpack_device__()[1]):
+            return download(gpu_view(array))
     return np.asarray(_detached(array))
 
 
@@ -62,6 +65,21 @@ class Backend(ABC):
 
     def prepare(self, plan: Plan) -> None:  # noqa: B027
         """Compile a plan's kernels now, so that running it cannot fail halfway."""
+
+    def schedule(self, plans: Sequence[Plan], results: Sequence[tuple[Array, Any]] = ()) -> Start:
+        """Allocate all that `run` and `result` need, so that starting them later cannot run out of memory.
+
+        `results` has the arguments of `result` for each array that the caller wants.
+        """
+
+        def start() -> list[Callable[[], Array]]:
+            self.run(plans)
+            return [self.result(array, like) for array, like in results]
+
+        return start
+
+    def adopt_thread(self) -> None:  # noqa: B027
+        """Give one of the library's own threads this device and a stream, for good."""
 
     def scope(self, inputs: Iterable[Any] = (), lane: int = 0) -> AbstractContextManager[Any]:
         """Select the device and stream for work on `inputs`. Every other method is called inside it.
@@ -103,6 +121,8 @@ class Backend(ABC):
             return self.fetch(array)
         import cupy
 
-        with cupy.cuda.Device(like.__dlpack_device__()[1]):
-            on_device = cupy.asarray(array)
-        return lambda: on_device
+        from gpu_bgs.backends.cuda_memory import on_device
+
+        with on_device(like.__dlpack_device__()[1]):
+            copied = cupy.asarray(array)
+        return lambda: copied

@@ -1,9 +1,11 @@
-"""Host memory for the `cuda` backend, and the lifetimes of whatever queued work still uses."""
+"""Devices, events and host memory for the `cuda` backend, and the lifetimes of what queued work uses."""
 
 import math
 import threading
 import weakref
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import cupy
@@ -12,6 +14,38 @@ import numpy as np
 # Results go to the caller in the pinned memory that they arrived in, as a copy would halve the frame rate.
 # A caller who keeps them all must not pin the whole machine, so past this many bytes they are copied.
 MOST_LENT_BYTES = 512 * 2**20
+
+
+@contextmanager
+def on_device(device: int) -> Iterator[None]:
+    """Select a GPU, and afterwards the one that this thread had, if it had used any.
+
+    Selecting a GPU makes a context on it. So `with cupy.cuda.Device(1)`, which ends by selecting GPU 0,
+    takes hundreds of megabytes there, and fails if another process has that GPU to itself.
+    """
+    runtime = cupy.cuda.runtime
+    before = runtime.getDevice()
+    goes_back = before != device and cupy.cuda.driver.ctxGetCurrent()
+    runtime.setDevice(device)
+    try:
+        yield
+    finally:
+        if goes_back:
+            runtime.setDevice(before)
+
+
+def mark(stream: Any) -> Any:
+    """Return an event after the stream's work so far. A thread that waits for it sleeps."""
+    return stream.record(cupy.cuda.Event(block=True, disable_timing=True))
+
+
+def download(array: Any) -> np.ndarray:
+    """As `array.get()`, which spins a core while it waits."""
+    if not array.size:
+        return np.empty(array.shape, array.dtype)
+    staged = array.get(out=pinned_empty(array.shape, array.dtype), blocking=False)
+    mark(cupy.cuda.get_current_stream()).synchronize()
+    return staged.copy()
 
 
 def pinned_empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:

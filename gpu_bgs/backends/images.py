@@ -88,7 +88,7 @@ def check_values(image: Array, levels: Levels | None, what: str = "frame") -> No
 
 
 def holds_measurements(image: Array) -> bool:
-    """Tell whether floats are temperatures or counts: neither a picture near 0..1, nor uint8 that was cast."""
+    """Tell whether floats are temperatures or counts: not a picture near 0..1, nor a cast uint8."""
     sample = _sample(image)
     return bool(np.abs(sample).max() > 2 and not np.array_equal(sample, sample.round().clip(0, 255)))
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any, get_args, get_type_hints
 import typer
 
 from gpu_bgs.detection.zone_files import ZONE_OPTIONS, read_zones
-from gpu_bgs.options import Options
+from gpu_bgs.options import PYTHON_ONLY, Options
 
 BackendFlag = Annotated[
     str, typer.Option("--backend", metavar="NAME", help="auto, cuda, cuda:N, cpu or numpy.")
@@ -25,7 +25,8 @@ def with_detector_options(command: Callable[..., None]) -> Callable[..., None]:
 
     `options` is a dict of the flags that were given, ready for `BackgroundSubtractor(**options)`.
     """
-    fields, hints = dataclasses.fields(Options), get_type_hints(Options)
+    fields = [field for field in dataclasses.fields(Options) if field.name not in PYTHON_ONLY]
+    hints = get_type_hints(Options)
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:

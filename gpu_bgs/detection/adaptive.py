@@ -61,7 +61,8 @@ class AdaptiveDetector(Detector):
         job.strictness = options.strictness
         job.min_area = grid.area_in_cells(options.min_size) if options.min_size else _MIN_AREA
         self.light_changed = job.light_changed
-        self._picture = Picture(grid, job.squares, job.limits) if grid.scale > 1 else None
+        self.state |= self.ingest.state
+        self._picture = Picture(self.ingest, self.marked) if grid.scale > 1 else None
         if self._picture:
             self.state["picture"] = self._picture.levels
 
@@ -127,10 +128,9 @@ class AdaptiveDetector(Detector):
         job.rate = -1.0 if step.rate is None else step.rate
         # No gap in the video absorbs an object by itself: what happened in it was not seen.
         job.ticks = C.ABSORB_TICKS * min(step.seconds / self.options.absorb_after, 0.5) * (step.rate != 0)
-        ingest = self.ingest(frame)
-        stages = ingest + (self._advance if step.learned else self._start)
+        stages = self.ingest.stages(frame, step.seconds) + (self._advance if step.learned else self._start)
         if self._picture and step.rate != 0:
-            stages.append(self._picture.refresh(ingest[-1].job.frame, step.learned))
+            stages.append(self._picture.refresh(step.learned))
         return stages
 
     def background(self) -> np.ndarray:

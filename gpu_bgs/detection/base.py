@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gpu_bgs.backends import Backend
-from gpu_bgs.backends.images import levels_of
-from gpu_bgs.backends.launch import Array, Launch, Plan
+from gpu_bgs.backends.launch import Array, Launch
 from gpu_bgs.detection.boxes import BoxFinder
 from gpu_bgs.detection.grid import MAX_SCALE, FrameFormat, Grid
+from gpu_bgs.detection.ingest import Ingest
 from gpu_bgs.options import Options
-from gpu_bgs.regions.filtering import denoise_plan
 
 KEEP, DISMISS = 1, 2
 """The values of `Step.hold`: never absorb this cell; learn it as background now, and unmark it."""
@@ -49,20 +48,8 @@ class Detector(ABC):
         self.backend, self.options = backend, options
         coarsest = -(-frame.height // (options.max_height or frame.height))
         scale = min(max(self.natural_scale(frame), coarsest), MAX_SCALE)
-        levels = levels_of(np.dtype(frame.dtype), options.white, options.black)
-        self.grid = Grid(backend, frame, scale, levels, options, self.sees_beyond_zones)
-        self._denoise: Plan = ()
-        if options.denoise:
-            self._filtered = backend.xp.empty(frame[:3], frame.dtype)
-            bounds = levels.black, levels.black + 255 / levels.gain
-            self._denoise = denoise_plan(backend, self._filtered, self._filtered, bounds)
-
-    def ingest(self, frame: Array) -> list[Launch]:
-        """Return the launches that fill the grid's cells."""
-        if self._denoise:
-            self._filtered[...] = frame[..., :3]
-            frame = self._filtered
-        return [*self._denoise, self.grid.reduce(frame)]
+        self.grid = Grid(backend, frame, scale, options, self.sees_beyond_zones)
+        self.ingest = Ingest(backend, options, self.grid)
 
     def natural_scale(self, frame: FrameFormat) -> int:
         return 1
@@ -92,13 +79,13 @@ class Detector(ABC):
 
     def take_over(self, earlier: "Detector") -> bool:
         """Continue the model of a detector that had other options. Tell whether that was possible."""
-        grid, other = self.grid, earlier.grid
-        if type(self) is not type(earlier) or (grid.scale, grid.levels) != (other.scale, other.levels):
+        own, other = ((type(each), each.grid.scale, each.ingest.stated) for each in (self, earlier))
+        if own != other:
             return False
         self.restore(earlier.state)
         return True
 
     def restore(self, state: dict[str, Array]) -> None:
-        """Go on from another model's `state`, whose arrays have the same shapes."""
-        for name, array in self.state.items():
-            array[...] = self.backend.upload(state[name])
+        """Go on from another model's `state`, whose arrays have the same shapes. Some may be absent."""
+        for name in self.state.keys() & state.keys():
+            self.state[name][...] = self.backend.upload(state[name])

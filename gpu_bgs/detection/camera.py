@@ -1,5 +1,6 @@
 """One camera's model and clock, and the step that advances any number of cameras together."""
 
+import copy
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpu_bgs.backends import Backend
-from gpu_bgs.backends.images import check_values, checked_image, colour_channels, fills_range, levels_of
+from gpu_bgs.backends.base import Start
 from gpu_bgs.backends.launch import Array, Launch
 from gpu_bgs.detection.adaptive import AdaptiveDetector
 from gpu_bgs.detection.base import Detector, Step
@@ -17,12 +18,14 @@ from gpu_bgs.detection.boxes import LEAST_CAPACITY, capacity_of, report_length
 from gpu_bgs.detection.enlarging import keep
 from gpu_bgs.detection.grid import FrameFormat
 from gpu_bgs.detection.hold import held_cells
+from gpu_bgs.detection.ingest import checked_frame
 from gpu_bgs.detection.objects.tracker import ObjectTracker
 from gpu_bgs.detection.pacing import next_due
 from gpu_bgs.detection.paper import PaperDetector
 from gpu_bgs.detection.result import Detection
-from gpu_bgs.errors import CameraMemoryError, GpuBgsError, InputError
+from gpu_bgs.errors import CameraMemoryError, GpuBgsError
 from gpu_bgs.options import Options, checked_number
+from gpu_bgs.pixels.yuv import first_plane
 
 _DETECTORS: dict[str, type[Detector]] = {"adaptive": AdaptiveDetector, "paper": PaperDetector}
 
@@ -40,7 +43,7 @@ class Progress:
     due: float = 0.0
     """When `max_fps` allows the next frame."""
     range_trusted: bool = False
-    """A frame has shown that the default `white` is right."""
+    """A frame has shown that its floats run from 0 to 1."""
 
 
 class Request(NamedTuple):
@@ -103,24 +106,34 @@ class Camera:
                     self.tracker.forget()
             self.options = options
 
+    def peek(self, frame: Any, time: float | None) -> Detection:
+        """Judge a frame as the next, and then put the model back as it was."""
+        with self.lock:
+            with self.model_access():
+                state = self.detector.state if self.detector else {}
+                saved = {name: array.copy() for name, array in state.items()}
+            trial = copy.copy(self)
+            trial.tracker, trial.progress = ObjectTracker(), replace(self.progress, due=-np.inf)
+            (found,) = advance(self.backend, [Request(trial, frame, time)], boxes=True)
+            self.queued = trial.queued
+            with self.model_access():
+                for name, array in saved.items():
+                    state[name][...] = array
+            return found
+
     def prepare(self, request: Request, report: Array | None) -> _Work:
         backend, options = self.backend, self.options
-        image = checked_image(request.frame, backend)
-        frame = FrameFormat(image.shape[0], image.shape[1], colour_channels(image), image.dtype.type.__name__)
+        earlier = self.detector.grid.frame if self.detector else None
+        image, frame, trusted = checked_frame(
+            request.frame, backend, options, earlier, self.progress.range_trusted
+        )
         detector = None if request.rate == 1 else self.detector
-        if self.detector and frame != self.detector.grid.frame:
-            raise InputError(
-                f"Expected a frame like the earlier ones, {self.detector.grid.frame}, got {frame}. "
-                "Call reset() to start again with the new format."
-            )
-        check_values(image, levels_of(image.dtype, options.white, options.black))
-        trusted = self.progress.range_trusted or options.white is not None or fills_range(image)
         step, progress = self._tick(request, restart=detector is None)
 
         backend.follow(self.queued)
         detector = detector or self.make_detector(frame)
         hold = held_cells(detector.grid, request.hold, self.tracker)
-        plan = detector.stages(backend.upload(image), step._replace(hold=hold)) if step else []
+        plan = detector.stages(image, step._replace(hold=hold)) if step else []
         if report is None:
             output = backend.xp.empty(frame[:2], np.uint8)
             plan += detector.into_mask(output)
@@ -172,7 +185,7 @@ class Camera:
         if not work.skipped:
             tracker.update(rows, work.progress.looked_at, grid.places, self.options.min_duration)
         return Detection(
-            keep(grid.enlarger, work.output, work.request.frame),
+            keep(grid.enlarger, work.output, first_plane(work.request.frame)),
             boxes,
             bool(report.item(1)) and not work.skipped,
             grid.places.names(zones),
@@ -191,9 +204,11 @@ def advance(backend: Backend, requests: Sequence[Request], *, boxes: bool) -> li
     Returns:
         With `boxes`, a `Detection` for each request; without, its mask.
     """
-    size = backend.wave_size([request.frame for request in requests]) or 1
+    size = backend.wave_size([first_plane(request.frame) for request in requests]) or 1
     waves = [requests[first : first + size] for first in range(0, len(requests), size)]
-    inputs = [[array for request in wave for array in (request.frame, request.hold)] for wave in waves]
+    inputs = [
+        [array for request in wave for array in (first_plane(request.frame), request.hold)] for wave in waves
+    ]
     with ExitStack() as locks:
         for camera in sorted((request.camera for request in requests), key=id):
             locks.enter_context(camera.lock)
@@ -203,27 +218,33 @@ def advance(backend: Backend, requests: Sequence[Request], *, boxes: bool) -> li
             with backend.scope(inputs[lane], lane):
                 length = report_length(max([request.camera.capacity for request in wave]))
                 reports = backend.xp.empty((len(wave), length), np.int32) if boxes else None
-                prepared.append(
-                    (reports, [_prepare(request, reports, row) for row, request in enumerate(wave)])
-                )
+                works = [_prepare(request, reports, row) for row, request in enumerate(wave)]
+                wanted = [(work.output, first_plane(work.request.frame)) for work in works]
+                plans = [work.plan for work in works]
+                prepared.append((works, _schedule(backend, plans, [(reports, None)] if boxes else wanted)))
 
-        masks, reported = [], []
-        for lane, (reports, works) in enumerate(prepared):
+        queued = []
+        for lane, (works, start) in enumerate(prepared):
             with backend.scope(inputs[lane], lane):
-                backend.run([work.plan for work in works])
+                queued.append((works, start()))
                 mark = backend.mark()
                 for work in works:
                     work.request.camera.commit(work, mark)
-                if reports is None:
-                    masks += [backend.result(work.output, like=work.request.frame) for work in works]
-                else:
-                    reported.append((works, backend.fetch(reports)))
 
-        return [mask() for mask in masks] + [
+        if not boxes:
+            return [mask() for _, masks in queued for mask in masks]
+        return [
             work.request.camera.describe(work, report)
-            for works, fetched in reported
+            for works, (fetched,) in queued
             for work, report in zip(works, fetched(), strict=True)
         ]
+
+
+def _schedule(backend: Backend, plans: list[list[Launch]], results: list[tuple[Array, Any]]) -> Start:
+    try:
+        return backend.schedule(plans, results)
+    except MemoryError as error:
+        raise blame(error, None) from None
 
 
 def _prepare(request: Request, reports: Array | None, row: int) -> _Work:

@@ -2,20 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from gpu_bgs import shapes
 from gpu_bgs.backends import Backend
-from gpu_bgs.backends.images import PIXEL_TYPES, Levels
-from gpu_bgs.backends.launch import Array, Job, Kernel, Launch
+from gpu_bgs.backends.launch import Array
 from gpu_bgs.detection.enlarging import Enlarger
 from gpu_bgs.detection.objects.places import Places
 from gpu_bgs.detection.objects.track import View
 from gpu_bgs.options import Options
-from gpu_bgs.reference import cells as reference
 
 MAX_SCALE = 64  # a block holds whole cells in shared memory
 WORD_TILES = {"gpu_tile": (4, 64), "host_tile": (64, 32)}
@@ -28,28 +25,11 @@ class FrameFormat(NamedTuple):
     channels: int
     """1 or 3."""
     dtype: str
+    measured: bool = False
+    """They are floats that hold temperatures or counts, not brightness from 0 to 1."""
 
     def __str__(self) -> str:
         return f"{self.width}x{self.height} {'grey' if self.channels == 1 else 'colour'} {self.dtype}"
-
-
-class Reading(NamedTuple):
-    """The compile-time parameters of a kernel that reads frames."""
-
-    scale: int
-    channels: int
-    pixel: str
-    pixel_step: int
-
-    def defines(self) -> dict[str, Any]:
-        return {name.upper(): value for name, value in self._asdict().items()}
-
-
-@cache
-def _reduce_kernel(reading: Reading) -> Kernel:
-    gpu_tile = (32, max(1, min(8, 32 // reading.scale)))
-    host_tile = (max(16, 2048 // reading.scale), 4)
-    return Kernel(reference.reduce, "reduce.cu", reading.defines(), gpu_tile, host_tile)
 
 
 @dataclass(eq=False)
@@ -59,7 +39,6 @@ class Grid:
     backend: Backend
     frame: FrameFormat
     scale: int
-    levels: Levels
     options: Options
     sees_beyond_zones: bool = False
     """The detector models all that is not excluded, and only reports inside the zones."""
@@ -76,11 +55,7 @@ class Grid:
             empty(self.shape, np.int32),
         )
         self.size = {"width": self.width, "height": self.height}
-        self._sizes = self.size | {"frame_width": self.frame.width, "frame_height": self.frame.height}
-        self.frame_fields = self._sizes | self.levels._asdict()
-        self._reduce = Job(_reduce_kernel(Reading(1, 1, "u8", 1)), cells=self.cells, **self.frame_fields)
         self._draw_zones()
-        self._reduce.watched = self.visible
 
     def _draw_zones(self) -> None:
         """A cell is watched only if all of it is: what happens outside must not leak into the model."""
@@ -135,11 +110,3 @@ class Grid:
         """Return planes of cells as frame height x frame width x channels."""
         pixels = planes.transpose(1, 2, 0).repeat(self.scale, 1).repeat(self.scale, 0)
         return pixels[: self.frame.height, : self.frame.width]
-
-    def reading(self, frame: Array) -> Reading:
-        return Reading(self.scale, self.frame.channels, PIXEL_TYPES[frame.dtype], frame.shape[2])
-
-    def reduce(self, frame: Array) -> Launch:
-        """Fill `cells` from a frame in the backend's memory."""
-        self._reduce.frame = frame
-        return Launch(_reduce_kernel(self.reading(frame)), self._reduce, self.width, self.height)

@@ -53,7 +53,7 @@ def save(camera: Camera, file: File) -> None:
         "progress": asdict(progress),
     }
     if detector:
-        header |= {"frame": detector.grid.frame._asdict(), "levels": detector.grid.levels}
+        header |= {"frame": detector.grid.frame._asdict(), "levels": detector.ingest.stated}
     arrays["header"] = np.array(json.dumps(header, default=store_mask))
     if not isinstance(file, str | os.PathLike):
         np.savez(file, **arrays)
@@ -98,7 +98,8 @@ def load(file: File, backend: Backend, overrides: dict[str, Any]) -> Camera:
     if frame:
         with camera.model_access():
             detector = camera.make_detector(frame)
-            if _shapes(detector.state) != _shapes(state) or list(detector.grid.levels) != levels:
+            state = detector.ingest.state | {key: state[key] for key in state if key in detector.state}
+            if _shapes(detector.state) != _shapes(state) or list(detector.ingest.stated) != levels:
                 raise ModelFileError(f"{name} was learned with another min_size, max_height, white or black.")
             for key, array in detector.state.items():
                 array[...] = backend.upload(state[key])

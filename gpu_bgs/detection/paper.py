@@ -43,6 +43,7 @@ class PaperDetector(Detector):
         self._job = Job(
             _MARK_CHANGES, cells=grid.cells, score=score, watched=grid.watched, **self.state, **grid.size
         )
+        self.state |= self.ingest.state
         self._job.threshold = zeros(1, np.float32)
         if isinstance(options.threshold, float):
             self._job.least_threshold = options.threshold
@@ -71,7 +72,7 @@ class PaperDetector(Detector):
 
     def stages(self, frame: Array, step: Step) -> list[Launch]:
         grid, job = self.grid, self._job
-        stages = self.ingest(frame)
+        stages = self.ingest.stages(frame, step.seconds)
         if step.learned < self.options.init_frames:
             job.rate = 0.0 if step.rate == 0 and step.learned else 1 / (step.learned + 1)
             job.hold = None

@@ -19,6 +19,7 @@ from gpu_bgs.errors import InputError
 from gpu_bgs.evaluation.masks import Mask, numbered_files, open_masks, read_mask
 from gpu_bgs.evaluation.metrics import LABELS, MOVING, OUTSIDE, SHADOW
 from gpu_bgs.evaluation.synthetic.conditions import Conditions, random_light
+from gpu_bgs.video.frames import DEFAULT_FPS
 from gpu_bgs.video.sources import VIDEO_SUFFIXES, open_source
 
 log = logging.getLogger(__name__)
@@ -48,12 +49,17 @@ class Clip:
     def title(self) -> str:
         return f"{self.category}/{self.name}" if self.category else self.name
 
+    @property
+    def _fps(self) -> float | None:
+        """A data set's images are frames of a video, not stills."""
+        return self.fps or (DEFAULT_FPS if self.frames.is_dir() else None)
+
     @cached_property
     def frame_numbers(self) -> list[int] | None:
         return list(numbered_files(self.frames)) if self.frames.is_dir() else None
 
     def estimate_length(self) -> int:
-        with open_source(self.frames, fps=self.fps) as source:
+        with open_source(self.frames, fps=self._fps) as source:
             return round((source.duration or 0) * source.fps)
 
     def samples(self) -> Iterator[Sample]:
@@ -66,7 +72,7 @@ class Clip:
         complete = scored is not None or not self.truth.is_dir()
         labels = np.zeros(256, bool)
         with (
-            open_source(self.frames, fps=self.fps, threads=1) as source,
+            open_source(self.frames, fps=self._fps, threads=1) as source,
             open_masks(self.truth, self.frame_numbers) as read_truth,
         ):
             number = 0

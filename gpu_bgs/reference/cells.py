@@ -1,22 +1,9 @@
-"""From a frame to cells, and from marked cells to a mask and boxes."""
+"""From marked cells to a mask and boxes."""
 
 import cv2
 import numpy as np
 
-from gpu_bgs.backends.kernel_source import constants
 from gpu_bgs.backends.launch import Job
-
-
-def reduce(job: Job, *, scale: int, channels: int) -> None:
-    steps = constants("reduce.cu").LEVEL_STEPS
-    frame = job.frame[..., :channels]
-    overhang = (job.height * scale - job.frame_height, job.width * scale - job.frame_width)
-    if any(overhang):
-        frame = np.pad(frame, [(0, overhang[0]), (0, overhang[1]), (0, 0)], mode="edge")
-    columns = frame.reshape(job.height, scale, job.width, scale, channels).sum(1, dtype=np.float32)
-    sums = sum(columns[:, :, i] for i in range(scale))
-    levels = np.rint((sums - job.black * scale**2) * job.gain * steps) * np.float32(1 / (steps * scale**2))
-    job.cells[:] = np.moveaxis(np.clip(levels, 0, 255), 2, 0) * job.watched
 
 
 def _blend(job: Job, cells: np.ndarray, scale: int) -> np.ndarray:

@@ -1,16 +1,20 @@
-"""Telling cameras from files, and keeping their passwords out of messages."""
+"""Telling cameras from files, and keeping their secrets out of messages."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _WEBCAM = re.compile(r"(?:/dev/video)?(\d+)|/dev/v4l/.+")
-# People leave "@", "/" and "#" unescaped in passwords, so hide all up to the last "@".
-_CREDENTIALS = re.compile(r"(?<=://)\S*@|(?<=://)[^\s:/]*:(?!\d+(?:[\s/:]|$))(?:(?!://)[^\n@])*@")
-# Many cameras take the password in the path or the query instead.
-_SECRET_FIELD = re.compile(
-    r"([?&;/_][\w-]*?(?:pass(?:word|wd|phrase)?|pwd|pas|token|key|secret|auth|sig(?:nature)?)=)[^\s&'\"]+",
+# A host and a port. In a config, either may be an environment variable.
+_PLACE = r"(?:[\w.${}-]+|\[[\da-f:.]+\])(?::\d+|:\$\{\w+\})?"
+_SHOWN = re.compile(rf"(?:(?:\*\*\*@)?{_PLACE}(?:/\*\*\*|/)?|\*\*\*)(?=[.,:;)'\"]*(?:\s|$))", re.IGNORECASE)
+# Where an address begins in a text, also if its slashes are mistyped or its scheme is left out.
+_START = re.compile(
+    r"(?<![\w/\\])(?!file:)(?:[a-z][a-z0-9+.-]+://|(?:rt[sm]ps?|https?):?[/\\]+(?=\S*[@?=]))"
+    r"|(?<![^\s'\"])(?=[\w.-]+:[^\s/]+@[\w.-]+(?::\d+|/))",
     re.IGNORECASE,
 )
 
@@ -45,8 +49,37 @@ def escape_password(url: str) -> str:
 
 
 def redact(text: object) -> str:
-    """The text, with the user name, password and tokens of each URL in it replaced by `***`."""
-    text = str(text)
-    if "://" not in text:
-        return text
-    return _SECRET_FIELD.sub(r"\1***", _CREDENTIALS.sub("***@", text))
+    """The text, with nothing left of an address in it but the scheme, the host and the port.
+
+    Cameras take secrets anywhere in the path and the query, under any name. A password may also hold
+    spaces, so where an address has anything to hide, the rest of its line is hidden with it.
+
+    >>> redact("rtsp://admin:two words@camera:554/live?p=1234")
+    'rtsp://***@camera:554/***'
+    """
+    return "\n".join(map(_redact_line, str(text).split("\n")))
+
+
+def distinct_names(sources: Sequence[str]) -> list[str]:
+    """Each source as `redact` shows it. Those that would look alike are numbered in order: `... #2`."""
+    names = [redact(source) for source in sources]
+    counts, numbers = Counter(names), Counter[str]()
+    for index, name in enumerate(names):
+        if counts[name] > 1:
+            numbers[name] += 1
+            names[index] = f"{name} #{numbers[name]}"
+    return names
+
+
+def _redact_line(line: str) -> str:
+    if not (start := _START.search(line)):
+        return line
+    before, rest = line[: start.end()], line[start.end() :]
+    # With an "@" further on, what looks like a host and a port may be a user and the start of a password.
+    if (shown := _SHOWN.match(rest)) and "@" not in rest[shown.end() :].replace("***@", ""):
+        return before + shown[0] + _redact_line(rest[shown.end() :])
+    authority, *path = re.split("[/?#]", escape_password(f"url://{rest}").removeprefix("url://"), maxsplit=1)
+    _, at, place = authority.rpartition("@")
+    if "@" in "".join(path) or not re.fullmatch(_PLACE, place, re.IGNORECASE):
+        return before + "***"
+    return before + "***@" * bool(at) + place + "/" * bool(path) + "***" * any(path)

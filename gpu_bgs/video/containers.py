@@ -1,6 +1,7 @@
 """Opening a file, a stream or a webcam with FFmpeg, and finding its picture."""
 
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import av
@@ -18,6 +19,9 @@ from gpu_bgs.video.frames import DEFAULT_FPS
 SIZE_LIMIT = {"max_pixels": str(MAX_SIDE * MAX_SIDE)}
 # PyAV 18 fails on tags that are not UTF-8 unless told otherwise; 19 has dropped the argument.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+NO_ANSWER = "no answer in time"
+# Only these containers state their length; for the others FFmpeg estimates it.
+STATED_LENGTH = ("mov", "matroska")
 
 
 def file_address(path: str | Path) -> str:
@@ -26,14 +30,20 @@ def file_address(path: str | Path) -> str:
 
 
 def open_video(
-    source: str, *, timeout: float | None = None, hwaccel: HWAccel | None = None
+    source: str,
+    *,
+    name: str | None = None,
+    timeout: float | None = None,
+    hwaccel: HWAccel | None = None,
+    sound: bool = False,
 ) -> tuple[InputContainer, VideoStream]:
-    """The open container and its main video stream."""
-    name, live = redact(source), is_live(source)
+    """The open container and its main video stream. With `sound`, an RTSP camera is asked for that too."""
+    name, live, began = name or redact(source), is_live(source), monotonic()
     options, demuxer = dict(SIZE_LIMIT), None
     if is_url(source):
         address = escape_password(source)
-        options |= {"rtsp_transport": "tcp", "allowed_media_types": "video", "fpsprobesize": "0"}
+        media = "video+audio" if sound else "video"
+        options |= {"rtsp_transport": "tcp", "allowed_media_types": media, "fpsprobesize": "0"}
     elif device := webcam_device(source):
         address, demuxer = device, "v4l2"
         if demuxer not in av.formats_available:
@@ -51,12 +61,32 @@ def open_video(
             **_ANY_TAGS,
         )
     except av.FFmpegError as error:
-        raise InputError(f"Cannot open {name}: {describe(error)}.") from None
+        # When the wait runs out while FFmpeg is guessing the format, it blames the data.
+        silent = live and timeout is not None and monotonic() - began >= timeout
+        raise InputError(f"Cannot open {name}: {NO_ANSWER if silent else describe(error, live)}.") from None
     try:
         return container, _main_stream(container, name)
     except InputError:
         container.close()
         raise
+
+
+def is_still(container: InputContainer) -> bool:
+    """Whether FFmpeg took the data for an image file."""
+    return container.format.name.startswith("image2") or container.format.name.endswith("_pipe")
+
+
+def is_recording(container: InputContainer) -> bool:
+    """Whether what a URL serves has an end. Unlike a camera, a recording states its length or its size."""
+    kind, size = container.format.name, container.size or 0
+    if is_still(container) or kind == "mpjpeg":  # The second is MJPEG in parts, which only cameras send.
+        return False
+    # A playlist's size is that of the list, which a live stream has too.
+    if size <= 0 or kind in ("hls", "dash"):
+        return bool(container.duration)
+    # Some cameras promise a huge round number of bytes, such as 99,999,999 or 2**31 - 1, and never finish.
+    is_made_up = size > 10**12 or (size > 9 * 10**6 and any((size + 1) % unit < 2 for unit in (10**6, 2**20)))
+    return not is_made_up or (kind.startswith(STATED_LENGTH) and bool(container.duration))
 
 
 def nominal_fps(stream: VideoStream) -> float:
@@ -65,12 +95,12 @@ def nominal_fps(stream: VideoStream) -> float:
     return next((float(rate) for rate in rates if rate and 0 < rate < 1000), DEFAULT_FPS)
 
 
-def describe(error: av.FFmpegError) -> str:
+def describe(error: av.FFmpegError, live: bool = False) -> str:
     """The cause alone: FFmpeg's full message holds the address, with its password."""
     if isinstance(error, av.InvalidDataError | EOFError):
-        return "it is not a video, or it is damaged or unfinished"
+        return "it sends no video" if live else "it is not a video, or it is damaged or unfinished"
     if isinstance(error, av.ExitError):
-        return "no answer in time"
+        return NO_ANSWER
     return str(error.strerror)
 
 

@@ -1,40 +1,46 @@
-"""A video file, a stream or a webcam as a source."""
+"""A video file, a stream, a snapshot URL or a webcam as a source."""
 
-import itertools
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
-from functools import partial
+from fractions import Fraction
 from pathlib import Path
-from time import monotonic
+from time import monotonic, sleep
+from typing import Any
 
 import av
-from av import VideoFrame
 from av.format import Flags
 
 from gpu_bgs.errors import InputError
-from gpu_bgs.video.addresses import is_live, redact
-from gpu_bgs.video.containers import SIZE_LIMIT, describe, nominal_fps, open_video
-from gpu_bgs.video.frames import Frame, Source
+from gpu_bgs.video.addresses import is_live, is_url, redact
+from gpu_bgs.video.containers import (
+    NO_ANSWER,
+    STATED_LENGTH,
+    describe,
+    is_recording,
+    is_still,
+    nominal_fps,
+    open_video,
+)
+from gpu_bgs.video.decoder import Decoder
+from gpu_bgs.video.frames import STILLS_FPS, Frame, Source
+from gpu_bgs.video.idle import Idle, IdleDecoding
 from gpu_bgs.video.nvdec import GpuDecoder
 from gpu_bgs.video.packets import AnyPacket, read_packets, seconds, skip_to
-from gpu_bgs.video.pictures import Converter
 from gpu_bgs.video.timeline import Timeline
 
 log = logging.getLogger(__name__)
 
-# Damage spreads until the next key frame. Some cameras send none, and heal within this many frames.
-_LONGEST_DAMAGE = 250
-# Only these containers state their length; for the others FFmpeg estimates it.
-_STATED_LENGTH = ("mov", "matroska")
-_LENGTH_TOLERANCE = 0.25
-# Their size is that of the list, which a live stream has too.
-_PLAYLISTS = ("hls", "dash")
+_LENGTH_TOLERANCE = 0.25  # seconds that a whole file may fall short of the length that it states
+_ARRIVAL_TIME_BASE = Fraction(1, 1_000_000)
 
 
 class VideoSource(Source):
     """See `open_source`."""
+
+    on_packet: Callable[[AnyPacket], None] | None = None
+    """Called, in the thread that reads, with each packet of every stream."""
 
     def __init__(
         self,
@@ -46,9 +52,12 @@ class VideoSource(Source):
         fps: float | None,
         start: float,
         end: float,
+        name: str | None,
+        idle: Idle | None,
+        sound: bool,
     ) -> None:
-        self.name = redact(source)
-        self._source, self._threads, self._timeout = source, threads, timeout
+        self.address, self.name = source, name or redact(source)
+        self._threads, self._timeout, self._idle, self._sound = threads, timeout, idle, sound
         self._gpu: GpuDecoder | None = None
         # A pipe cannot be opened again, as falling back to the CPU needs.
         if device.startswith("cuda") and (is_live(source) or Path(source).is_file()):
@@ -57,122 +66,131 @@ class VideoSource(Source):
             except Exception as error:
                 self._leave_gpu(error)
         self._open()
-        self.fps = fps or nominal_fps(self._stream)
-        if (self._container.duration or 0) > 0:
+        self.is_live = is_live(source) and not is_recording(self._container)
+        self.fps = fps or (STILLS_FPS if self._is_snapshot else nominal_fps(self.stream))
+        if (self._container.duration or 0) > 0 and not self.is_live:
             self.duration = (self._container.duration or 0) / av.time_base
-        # A recording is often served over HTTP or RTSP too. Unlike a camera, it has a length.
-        has_size = self._container.size and self._container.format.name not in _PLAYLISTS
-        self.is_live = is_live(source) and not (self.duration or has_size)
         self._start, self._end = (0.0, math.inf) if self.is_live else (start, end)
         self._timeline = Timeline(self.fps)
 
     def __iter__(self) -> Iterator[Frame]:
-        if self._gpu:
+        while True:
             try:
-                for frame in self._frames():
-                    self._start = math.nextafter(frame.time, math.inf)
-                    yield frame
-                return
-            except InputError:
-                raise
+                yield from self._frames()
             except Exception as error:
+                if isinstance(error, InputError) or not self._gpu:
+                    raise
                 self._leave_gpu(error)
-            self.close()
+                self.close()
+                if not self.is_live:
+                    self._timeline = Timeline(self.fps)
+            else:
+                if not self._is_snapshot:
+                    return
+                # The next answer may be a stream: some cameras show a still while they start.
+                self.close()
+                while (wait := self._opened + 1 / self.fps - monotonic()) > 0:
+                    sleep(min(wait, 1))
+                    self.heard = monotonic()
             self._open()
-            if not self.is_live:
-                self._timeline = Timeline(self.fps)
-        yield from self._frames()
 
     def close(self) -> None:
         self._container.close()
 
     def _open(self) -> None:
+        self._opened = monotonic()
         with self._gpu.current() if self._gpu else nullcontext():
-            hwaccel = self._gpu.hwaccel if self._gpu else None
-            self._container, self._stream = open_video(self._source, timeout=self._timeout, hwaccel=hwaccel)
-        codec = self._stream.codec_context
-        codec.options = dict(SIZE_LIMIT)
-        codec.thread_type = "AUTO"
-        codec.thread_count = 1 if self._gpu else self._threads or 0
+            self._container, self.stream = open_video(
+                self.address,
+                name=self.name,
+                timeout=self._timeout,
+                hwaccel=self._gpu.hwaccel if self._gpu else None,
+                sound=self._sound,
+            )
+        self._is_snapshot = is_url(self.address) and is_still(self._container)
 
     def _leave_gpu(self, error: Exception) -> None:
         log.warning("%s is decoded on the CPU, because the GPU failed: %s", self.name, redact(error))
         self._gpu, self.decoder = None, "cpu"
 
     def _frames(self) -> Iterator[Frame]:
-        timeline, convert = self._timeline, Converter()
+        """The frames of one connection."""
+        decoder, frames = self._decode()
+        damaged, first = 0, self._timeline.count
+        for frame in frames:
+            self._timeline = decoder.timeline
+            if frame.time >= self._end:
+                break
+            if frame.time >= self._start:
+                damaged += frame.corrupt
+                frame.source, frame.source_time = self, frame.time
+                self._start = math.nextafter(frame.time, math.inf)  # If the GPU fails, the CPU goes on here.
+                yield frame
+        if decoder.timeline.count == first:
+            cause = "sends no picture" if self.is_live else "has no frame"
+            raise (RuntimeError if self._gpu else InputError)(f"{self.name} {cause} that can be decoded.")
+        if (damaged or decoder.lost) and not self.is_live:
+            self._report(f"{self.name} is damaged: {damaged + decoder.lost} of its frames are skipped.")
+
+    def _decode(self) -> tuple[Decoder, Iterable[Frame]]:
+        packets = self._packets()
+        time_base: Any = self.stream.time_base
         # AVI times frames by their place in the file; the display times that FFmpeg guesses are out of order.
         by_place = self._container.format.name == "avi"
-        # An MJPEG camera sends no times. FFmpeg makes them up at 25 frames/s, whatever its rate.
-        by_arrival = self.is_live and Flags.no_timestamps in Flags(self._container.format.flags)
-        packets = self._packets()
-        if self._start > 0 and not (self.is_live or by_place):
-            packets = skip_to(self._start, packets, timeline)
-        damaged = 0
-        for picture, corrupt in self._pictures(packets):
-            stamp: float | None = monotonic() if by_arrival else picture.time
-            if by_place:
-                stamp = None if picture.dts is None else float(picture.dts * (self._stream.time_base or 0))
-            time = timeline.place(stamp)
-            if time >= self._end:
-                break
-            if time < self._start:
-                continue
-            damaged += corrupt
-            if self._gpu:
-                # Not left until it is used, so that a failure is met here.
-                image = self._gpu.convert(picture)
-                yield Frame(timeline.count, time, image.view, corrupt)
-            else:
-                yield Frame(timeline.count, time, partial(convert, picture), corrupt)
-        if not timeline.count:
-            raise (RuntimeError if self._gpu else InputError)(
-                f"{self.name} has no frame that can be decoded."
-            )
-        if damaged and not self.is_live:
-            self._report(f"{self.name} is damaged: {damaged} of its frames are skipped.")
-
-    def _pictures(self, packets: Iterator[AnyPacket]) -> Iterator[tuple[VideoFrame, bool]]:
-        """Each picture, and whether it is damaged or built on one that is."""
-        doubtful = 0
-        # From a GPU, any error but bad data may be the GPU's own.
-        bad_data = av.InvalidDataError if self._gpu else av.FFmpegError
-        for packet in itertools.chain(packets, [None]):
-            try:
-                pictures = self._stream.codec_context.decode(packet)
-            except bad_data:
-                doubtful = _LONGEST_DAMAGE
-                continue
-            for picture in pictures:
-                picture.time_base = self._stream.time_base  # The flush has no packet to take it from.
-                if picture.is_corrupt:
-                    doubtful = _LONGEST_DAMAGE
-                else:
-                    doubtful = 0 if picture.key_frame else max(doubtful - 1, 0)
-                yield picture, doubtful > 0
+        is_untimed = self._is_snapshot or Flags.no_timestamps in Flags(self._container.format.flags)
+        if is_untimed and self.is_live:
+            # An MJPEG camera sends no times. FFmpeg makes them up at 25 frames/s, whatever its rate.
+            packets, time_base = map(_stamp_arrival, packets), _ARRIVAL_TIME_BASE
+        elif self._start > 0 and not (self.is_live or by_place):
+            packets = skip_to(self._start, packets, self._timeline)
+        decoder = Decoder(
+            self.stream,
+            self._timeline,
+            time_base=time_base,
+            by_place=by_place,
+            threads=self._threads,
+            gpu=self._gpu,
+        )
+        # Frames that are passed over are counted in the order of their display times, so those must be known.
+        if self._idle and not ((by_place or is_untimed) and self.stream.codec_context.has_b_frames):
+            return decoder, IdleDecoding(decoder, packets, self._idle, self.fps)
+        return decoder, decoder.frames(packets)
 
     def _packets(self) -> Iterator[AnyPacket]:
         """The picture's packets. It watches the other streams' too, to notice a stall or an early end."""
-        reached, cut, heard = 0.0, False, monotonic()
+        reached, cut, waiting_since = 0.0, False, monotonic()
+        states_length = self.duration and self._container.format.name.startswith(STATED_LENGTH)
         ready: list[AnyPacket] = []
         try:
             for packet in read_packets(self._container):
-                reached = max(reached, seconds(packet, (packet.pts or 0) + (packet.duration or 0)) or 0)
+                if states_length:
+                    reached = max(reached, seconds(packet, (packet.pts or 0) + (packet.duration or 0)) or 0)
+                if self.on_packet:
+                    self.on_packet(packet)
                 cut = packet.is_corrupt
-                if packet.stream is self._stream:
+                if packet.stream is self.stream:
+                    self.heard = monotonic()
                     ready.append(packet)
                     # An incomplete packet waits for the next. If it is the file's last, it is left out.
                     if not cut:
                         yield from ready
                         ready.clear()
-                    heard = monotonic()
-                elif self.is_live and monotonic() - heard > 2 * self._timeout:
+                    waiting_since = monotonic()
+                elif self.is_live and monotonic() - waiting_since > 2 * self._timeout:
                     raise InputError(f"Cannot read {self.name}: it sends sound or data, but no picture.")
         except av.FFmpegError as error:
             if self.is_live:
-                raise InputError(f"Cannot read {self.name}: {describe(error)}.") from None
+                silent = monotonic() - waiting_since >= self._timeout
+                cause = NO_ANSWER if silent else describe(error, live=True)
+                raise InputError(f"Cannot read {self.name}: {cause}.") from None
             cut = True
-        if self.duration and self._container.format.name.startswith(_STATED_LENGTH):
+        if states_length and self.duration:
             cut |= reached < self.duration - _LENGTH_TOLERANCE
         if cut and not self.is_live:
             self._report(f"{self.name} is cut short. What it holds up to the cut is used.")
+
+
+def _stamp_arrival(packet: AnyPacket) -> AnyPacket:
+    packet.pts = packet.dts = round(monotonic() / _ARRIVAL_TIME_BASE)
+    packet.time_base = _ARRIVAL_TIME_BASE
+    return packet

@@ -11,6 +11,8 @@ import numpy as np
 log = logging.getLogger(__name__)
 
 DEFAULT_FPS = 30.0
+STILLS_FPS = 1.0
+"""For stills of unknown times: so far apart that each is judged alone, and one is enough for an event."""
 
 
 @dataclass
@@ -24,8 +26,20 @@ class Frame:
     convert: Callable[[], Any]
     corrupt: bool = False
     """The decoder patched this picture, or one that it builds on. It must not be learned."""
+    planes: Callable[[], Any] | None = None
+    """Gives the decoder's own planes as a `YuvImage`, or None if they are not 4:2:0."""
+    late: bool = False
+    """It was decoded some time after it arrived, because the source was idle then."""
+    source: "Source | None" = field(default=None, repr=False)
+    source_time: float = 0.0
+    """`time` in `source`, which stays as it is when recordings are joined."""
 
     _image: Any = field(default=None, init=False, repr=False)
+
+    @property
+    def pixels(self) -> Any:
+        """What to give to a subtractor: `image` or, to save converting it, planes of its shape and type."""
+        return (self.planes() if self.planes else None) or self.image
 
     # Not a cached_property: Python 3.11's has one lock for all instances, so cameras would take turns.
     @property
@@ -38,7 +52,7 @@ class Frame:
     @property
     def white(self) -> float:
         """The value of full brightness. Video of 9 to 15 bits is stretched to 16."""
-        dtype = self.image.dtype
+        dtype = self.pixels.dtype
         return float(np.iinfo(dtype).max) if dtype.kind in "ui" else 1.0
 
 
@@ -46,7 +60,7 @@ class Source(ABC):
     """Frames, in order, for one pass by one thread. Use it in a `with` block."""
 
     name: str
-    """The path, or the address without its password."""
+    """The path, or what is safe to show of the address."""
     fps: float
     """The nominal frame rate."""
     duration: float | None = None
@@ -56,6 +70,8 @@ class Source(ABC):
     """What decodes: "cpu" or "cuda:N". Final once the first frame has come."""
     problems: tuple[str, ...] = ()
     """What was wrong with the frames read so far. Each is also logged as a warning."""
+    heard = 0.0
+    """The monotonic time at which a stream last sent part of a picture, decoded or not."""
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame]: ...

@@ -4,7 +4,8 @@ import math
 from pathlib import Path
 
 from gpu_bgs.video.addresses import is_url
-from gpu_bgs.video.frames import DEFAULT_FPS, Source
+from gpu_bgs.video.frames import Source
+from gpu_bgs.video.idle import Idle
 
 VIDEO_SUFFIXES = frozenset(
     {".3gp", ".asf", ".avi", ".dav", ".flv", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mxf", ".nut", ".ogv"}
@@ -22,27 +23,44 @@ def open_source(
     fps: float | None = None,
     start: float = 0.0,
     end: float = math.inf,
+    name: str | None = None,
+    idle: Idle | None = None,
+    sound: bool = False,
 ) -> Source:
     """Open a source of frames. It starts no thread and never reconnects.
 
     Args:
-        source: A video file, a folder of images, a stream's URL, or a webcam (`0` or `/dev/video0`).
-        device: A backend's name. With "cuda:N" that GPU decodes if it can, and the images stay on it.
+        source: A video file, a folder of images, a webcam (`0` or `/dev/video0`), or the URL of a stream,
+            a recording or a snapshot. A snapshot is fetched again and again.
+        device: "cpu", or "cuda:N": that GPU decodes if it can, and the images stay on it.
         threads: For the CPU decoder; by default, one per core. More than one delays frames a little.
         timeout: Seconds to wait for a stream to open or to send. A frozen one is given up after twice this.
-        fps: The rate of a source with no timestamps; by default, the one that it states, or 30.
+        fps: The rate of a source with no timestamps; by default, the one that it states, or 30. Stills
+            follow their EXIF times, or else are a second apart.
         start, end: Of a recording, only frames with `start <= time < end`, numbered as in the whole.
+        name: What messages call it; by default, the path, or the scheme, host and port of the address.
+        idle: Decode only key frames while nothing happens.
+        sound: Ask an RTSP camera for its sound too, for `on_packet`.
 
     Raises:
-        InputError: The source cannot be opened or, while iterating, a stream fails. No password is shown.
+        InputError: The source cannot be opened or, while iterating, a stream fails. No secret is shown.
     """
     if not is_url(source) and Path(source).is_dir():
         from gpu_bgs.video.folder import FolderSource
 
-        return FolderSource(Path(source), fps=fps or DEFAULT_FPS, start=start, end=end)
+        return FolderSource(Path(source), fps=fps, start=start, end=end)
 
     from gpu_bgs.video.decoding import VideoSource
 
     return VideoSource(
-        str(source), device=device, threads=threads, timeout=timeout, fps=fps, start=start, end=end
+        str(source),
+        device=device,
+        threads=threads,
+        timeout=timeout,
+        fps=fps,
+        start=start,
+        end=end,
+        name=name,
+        idle=idle,
+        sound=sound,
     )

@@ -1,7 +1,10 @@
 """Reading, writing and listing still images."""
 
 import io
+import re
+import warnings
 from collections.abc import Collection
+from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,6 +17,7 @@ from numpy.typing import NDArray
 
 from gpu_bgs.backends.images import MAX_SIDE
 from gpu_bgs.errors import InputError
+from gpu_bgs.files import replacing
 
 # The sample types that each format stores without loss of depth.
 _DEPTHS = {
@@ -58,6 +62,25 @@ def read_image(path: str | Path, *, keep_alpha: bool = False) -> NDArray[Any]:
     return _as_its_tags_say(image, data, path) if data.startswith(_TIFF_MARKS) else image
 
 
+def time_taken(path: Path) -> float | None:
+    """When a picture was taken by its EXIF data, in seconds on the camera's clock; None if unknown."""
+    from PIL import ExifTags, Image
+
+    names = ExifTags.Base
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+            if image.format == "PNG" and "exif" not in image.info:
+                return None  # Pillow would decode the whole picture to look behind it.
+            exif = image.getexif()
+            tags = dict(exif) | exif.get_ifd(ExifTags.IFD.Exif)
+        clock = str(tags.get(names.DateTimeOriginal) or tags[names.DateTime])
+        taken = datetime.strptime(re.sub(r"\D", "", clock[:19]), "%Y%m%d%H%M%S").replace(tzinfo=UTC)
+    except Exception:  # Pillow's errors share no base, and `read_image` reports a file that is damaged.
+        return None
+    digits = re.sub(r"[^0-9]", "", str(tags.get(names.SubsecTimeOriginal, "")))
+    return taken.timestamp() + float(f"0.{digits}0")
+
+
 def _as_its_tags_say(image: NDArray[Any], data: bytes, path: str | Path) -> NDArray[Any]:
     """OpenCV reads only a TIFF's first page, and above 8 bits it ignores the polarity and the layout."""
     import tifffile
@@ -88,12 +111,5 @@ def write_image(path: str | Path, image: NDArray[Any]) -> None:
     encoded, data = cv2.imencode(suffix, image)
     if not encoded:
         raise InputError(f"Cannot write an image of shape {image.shape} to {path}. Use .png or .tif.")
-    # A full disk or Ctrl-C must leave neither half an image nor a hole where an earlier one was.
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        partial.write_bytes(data.data)
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as file:
+        file.write(data.data)

@@ -1,8 +1,9 @@
 """A short clip for tests of the interface: what is detected matters less than that it is not nothing."""
 
+import cv2
 import numpy as np
 
-from gpu_bgs import BackgroundSubtractor, Options
+from gpu_bgs import BackgroundSubtractor, Options, YuvImage
 from gpu_bgs.evaluation.synthetic import Conditions, Scene, Walker, switch
 
 METHODS = ["adaptive", "paper"]
@@ -20,6 +21,16 @@ def clip(size=(131, 97), seed=0):
 
 
 FRAMES = clip()
+
+
+def yuv_of(frame, kind="yuv420p"):
+    """A BGR frame of any size as full-range planes with padded rows: yuv420p, nv12, yuv420p10 or p010."""
+    luma, red, blue = cv2.split(cv2.cvtColor(frame, cv2.COLOR_BGR2YCrCb))
+    chroma = blue[::2, ::2], red[::2, ::2]
+    planes = (luma, *chroma) if kind.startswith("yuv") else (luma, np.dstack(chroma))
+    factor = {"yuv420p10": np.uint16(4), "p010": np.uint16(256)}.get(kind, np.uint8(1))
+    padded = (np.concatenate([plane, ~plane], axis=1) * factor for plane in planes)
+    return YuvImage(tuple(plane[:, : plane.shape[1] // 2] for plane in padded), full_range=True)
 
 
 def subtractor(**options):

@@ -41,6 +41,7 @@ def padded(frame):
 
 FORMS = {
     "uint16": (lambda frame: frame * np.uint16(257), {}),
+    "rgb": (lambda frame: frame[..., ::-1], {"pixel_format": "rgb"}),
     "float32": (lambda frame: frame / np.float32(255), {}),
     "float64": (lambda frame: frame / 255, {}),
     "float to 255": (lambda frame: frame.astype(np.float32), {"white": 255}),
@@ -71,15 +72,12 @@ def test_grey_may_have_a_channel_axis(backend, method):
     "convert",
     [
         lambda frame: frame.astype(np.float32),
-        lambda frame: frame.astype(np.uint16),
-        lambda frame: frame * np.uint16(16),
-        lambda frame: frame * np.uint16(4) + 30_000,
         lambda frame: frame / 127.5 - 1,
         lambda frame: frame / 65535,
     ],
-    ids=["floats to 255", "8 bits in uint16", "12 bits", "thermal", "-1 to 1", "tiny floats"],
+    ids=["floats to 255", "-1 to 1", "tiny floats"],
 )
-def test_data_that_does_not_fit_its_range_names_white(convert):
+def test_a_float_picture_that_does_not_fit_its_range_names_white(convert):
     with pytest.raises(InputError, match="white"):
         masks_of(subtractor(backend="numpy"), map(convert, FRAMES))
 
@@ -191,7 +189,7 @@ def test_a_given_background_judges_the_first_frame(backend, method):
     assert len(model.detect(FRAMES[8]).boxes)
 
 
-@pytest.mark.parametrize("form", ["uint16", "float32", "thermal"])
+@pytest.mark.parametrize("form", ["uint16", "float32", "thermal", "rgb"])
 def test_the_background_image_has_the_frames_type_and_range(backend, method, form):
     convert, options = FORMS[form]
     frame = convert(FRAMES[0])

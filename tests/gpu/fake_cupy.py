@@ -6,7 +6,6 @@ Arrays refuse to mix with NumPy's, as CuPy's do. Kernels are built for the host 
 import ctypes
 import itertools
 import re
-from contextlib import nullcontext
 from functools import partial
 from types import SimpleNamespace
 
@@ -155,7 +154,6 @@ class RawModule:
 
 
 cuda = SimpleNamespace(
-    Device=lambda device: nullcontext(),
     Event=Event,
     MemoryPointer=MemoryPointer,
     Stream=Stream,
@@ -165,6 +163,8 @@ cuda = SimpleNamespace(
     get_current_stream=lambda: Stream.current,
     runtime=SimpleNamespace(
         deviceSynchronize=timeline.synchronize_device,
+        getDevice=lambda: 0,
+        setDevice=lambda device: None,
         getDeviceCount=lambda: 1,
         getDeviceProperties=lambda device: {"name": b"stand-in"},
         memoryTypeHost=1,

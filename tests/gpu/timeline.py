@@ -28,7 +28,7 @@ def _is_after(clock, moment):
 
 
 class Event:
-    def __init__(self, disable_timing=False):
+    def __init__(self, block=False, disable_timing=False):
         self.clock = {}
 
     @property

@@ -1,5 +1,6 @@
 """Small calls to the public API that between them launch every kernel, and a record of those launches."""
 
+import dataclasses
 from functools import cache
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from benchmarks.planning import Planner
 from gpu_bgs.backends.launch import Kernel
 from gpu_bgs.backends.reference import NumpyBackend
 from gpu_bgs.evaluation.synthetic import Conditions, Scene, Walker, switch
+from tests.core.scenes import yuv_of
 
 SIZE = (77, 43)  # several blocks each way, the last ones cut short
 ZONES = {
@@ -58,6 +60,15 @@ def other_calls(backend):
     wide = [cv2.cvtColor(frame, cv2.COLOR_BGR2BGRA).astype(np.uint16) * 257 for frame in film((131, 71))]
     watch(backend, wide, max_height=24, zones=ZONES)
     watch(backend, [speckled(frame[..., 1]) / 255 for frame in frames[::4]], denoise=True)
+    watch(
+        backend,
+        [frame[..., 1] * np.uint16(5) + 29_000 + 90 * i for i, frame in enumerate(frames)],
+        zones=ZONES,
+    )
+    watch(backend, frames[::4], pixel_format="rgb", max_height=20)
+    for turns, kind in enumerate(["nv12", "yuv420p", "p010", "yuv420p10"]):
+        planes = [dataclasses.replace(yuv_of(frame, kind), turns=turns) for frame in frames[::4]]
+        watch(backend, planes, max_height=[11, 26, 15, 77][turns], denoise=turns == 3)
     watch(backend, frames[::3], method="paper", window=3, init_frames=2, min_size=3, zones=ZONES)
     watch(backend, frames[::3], method="paper", window=5, init_frames=2, threshold="local")
     gpu_bgs.fit_disturbance(first / 255, last / 255, backend=backend)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image
 
 from gpu_bgs.errors import InputError
 from gpu_bgs.video.sources import open_source
@@ -58,6 +59,38 @@ def test_grey_colour_and_alpha_in_one_folder_agree(tmp_path):
 def test_a_stretch_of_a_folder(tmp_path):
     save_images(tmp_path, [flat(0)] * 9)
     assert [frame.number for frame in open_source(tmp_path, fps=10, start=0.3, end=0.6)] == [4, 5, 6]
+
+
+def dated(folder, clocks, suffix=".jpg"):
+    for number, clock in enumerate(clocks):
+        exif = Image.Exif()
+        if clock:
+            exif[0x8769] = dict(zip([0x9003, 0x9291], f"2024:06:{clock}".split("."), strict=False))
+        Image.fromarray(flat(0)).save(folder / f"{number}{suffix}", exif=exif.tobytes())
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("clocks", "times"),
+    [
+        (["01 23:59:30", "02 00:00:00", "02 01:00:00"], [0, 30, 3630]),
+        (["01 10:00:00.25", "01 10:00:00.500", "01 10:00:02"], [0, 0.25, 1.75]),
+        (["01 10:00:00", "01 10:00:00", "01 10:00:09"], [0, 0.5, 9]),  # a burst
+        (["01 10:00:00", None, "01 10:01:00", "00 00:00:00"], [0, 1, 60, 61]),
+        (["01 10:00:00", "01 09:00:00", "01 09:00:10"], [0, 1, 11]),  # the clock was set back
+        (["01 00:00:00"] * 3, [0, 1, 2]),  # or never set
+        ([None] * 3, [0, 1, 2]),
+    ],
+)
+@pytest.mark.parametrize("suffix", [".jpg", ".png"])
+def test_stills_take_their_times_from_exif(tmp_path, clocks, times, suffix):
+    assert [frame.time for frame in open_source(dated(tmp_path, clocks, suffix))] == times
+    assert [frame.time for frame in open_source(tmp_path, fps=4)][:2] == [0, 0.25]
+
+
+def test_with_no_times_one_picture_is_an_event(tmp_path, command):
+    folder = save_images(tmp_path / "card", [*scene()[:12], scene()[40], *scene()[12:18]], "{}.jpg")
+    assert [event["frame"] for event in command("detect", folder).events("motion_start")] == [13]
 
 
 @pytest.mark.parametrize("keep_alpha", [False, True])

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gpu_bgs.errors import InputError
-from gpu_bgs.video.addresses import escape_password, is_live, redact, webcam_device
+from gpu_bgs.video.addresses import distinct_names, escape_password, is_live, redact, webcam_device
 from gpu_bgs.video.sources import open_source
 from tests.video.footage import COUNT, encode, scene, sending
 
@@ -23,7 +23,7 @@ from tests.video.footage import COUNT, encode, scene, sending
 def test_a_stream_is_live_and_its_name_has_no_password(serve_http, video):
     host = serve_http(sending(video("late-start.ts").read_bytes()))
     with open_source(f"http://admin:hunter2@{host}/live") as source:
-        assert (source.is_live, source.name) == (True, f"http://***@{host}/live")
+        assert (source.is_live, source.name) == (True, f"http://***@{host}/***")
         assert [frame.number for frame in islice(source, 30)] == list(range(1, 31))
 
 
@@ -132,12 +132,19 @@ def test_a_refused_connection_shows_no_password(scheme, caplog):
 @pytest.mark.parametrize(
     ("text", "shown"),
     [
-        ("rtsp://cam:554/a and http://cam/b", "rtsp://cam:554/a and http://cam/b"),
-        ("Cannot open rtsp://me:p@ss/#1@cam/a: refused", "Cannot open rtsp://***@cam/a: refused"),
-        ("rtsp://me:two words@cam/a", "rtsp://***@cam/a"),
-        ("http://cam/video.cgi?user=me&pwd=x1&size=2", "http://cam/video.cgi?user=me&pwd=***&size=2"),
-        ("rtsp://cam/user=me_password=x1_channel=1", "rtsp://cam/user=me_password=***"),
-        ("http://cam/live?access_token=x1", "http://cam/live?access_token=***"),
+        ("rtsp://cam:554 and http://[::1]/***: refused", "rtsp://cam:554 and http://[::1]/***: refused"),
+        ("Cannot open rtsp://me:two words@cam/a", "Cannot open rtsp://***@cam/***"),
+        ("rtsp://me:1234 5@cam", "rtsp://***@cam"),
+        ("rtsp://me:p@ss/#1@cam/a", "rtsp://***"),
+        ("rtsp://me:secret", "rtsp://***"),
+        ("http://cam/video.cgi?user=me&p=x&1' y", "http://cam/***"),
+        ("srt://cam:9000?passphrase=x1", "srt://cam:9000/***"),
+        ("rtsps://cam:7441/x1token", "rtsps://cam:7441/***"),
+        ("rtsp://me:${PASSWORD}@${HOST}:554/a", "rtsp://***@${HOST}:554/***"),
+        ("Cannot open rtsp:/me:secret@cam/a", "Cannot open rtsp:/***@cam/***"),
+        ("me:secret@cam:554/a", "***@cam:554/***"),
+        ("cache:http://me:secret@cam/a", "cache:http://***@cam/***"),
+        ("12:30 at@home.mp4", "12:30 at@home.mp4"),
         ("clips/me@home_key=1.mp4", "clips/me@home_key=1.mp4"),
     ],
 )
@@ -146,9 +153,81 @@ def test_redact(text, shown):
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.text(st.characters(min_codepoint=33, max_codepoint=126)))
-def test_any_password_is_hidden_whole(password):
-    assert redact(f"rtsp://admin:{password}@camera/1") == "rtsp://***@camera/1"
+@given(
+    st.text(st.sampled_from("a1 '\"&@:/?#=%*.")),
+    st.sampled_from(["me:{}@camera/1", "camera/{}", "camera?{}"]),
+)
+def test_any_secret_is_hidden_whole(middle, form):
+    shown = redact("Cannot open rtsp://" + form.format(f"7{middle}Z"))
+    assert shown.removeprefix("Cannot open rtsp://") in ("***", "***@camera/***", "camera/***")
+
+
+def test_sources_that_look_alike_are_numbered():
+    sources = ["rtsp://nvr/1?p=x", "a.mp4", "rtsp://nvr/2?p=x", "rtsp://cam/1"]
+    assert distinct_names(sources) == ["rtsp://nvr/*** #1", "a.mp4", "rtsp://nvr/*** #2", "rtsp://cam/***"]
+
+
+def with_length(body, length=None, content_type="image/jpeg"):
+    def respond(handler):
+        handler.send_response(200)
+        handler.send_header("Content-Type", content_type)
+        handler.send_header("Content-Length", length or len(body))
+        handler.end_headers()
+        handler.wfile.write(body)
+
+    return respond
+
+
+def jpeg(index):
+    return cv2.imencode(".jpg", scene()[index])[1].tobytes()
+
+
+MJPEG = b"".join(b"--edge\r\nContent-Type: image/jpeg\r\n\r\n%b\r\n" % jpeg(index) for index in range(9))
+
+
+@pytest.mark.parametrize("path", ["snapshot.jpg", "cgi-bin/snap?channel=1"])
+def test_a_snapshot_url_is_a_slow_camera(serve_http, path):
+    answers = iter(range(40, 50))
+    host = serve_http(lambda handler: with_length(jpeg(next(answers)))(handler))
+    with open_source(f"http://{host}/{path}", fps=20) as source:
+        frames = list(islice(source, 4))
+    assert source.is_live and [frame.number for frame in frames] == [1, 2, 3, 4] and frames[-1].time > 0.1
+    assert all(cv2.absdiff(frame.image, scene()[39 + frame.number]).mean() < 3 for frame in frames)
+
+
+def test_a_camera_may_answer_with_a_still_before_it_streams(serve_http):
+    answers = iter([with_length(jpeg(0)), sending(MJPEG, "multipart/x-mixed-replace; boundary=edge")])
+    with open_source(f"http://{serve_http(lambda handler: next(answers)(handler))}/", fps=20) as source:
+        assert source.is_live and len(list(islice(source, 8))) == 8
+
+
+@pytest.mark.parametrize(
+    ("kind", "length"), [("parts", 123_456_789), ("plain", 99_999_999), ("ts", 2**31 - 1), ("ts", 2**62)]
+)
+def test_a_camera_that_promises_a_huge_length_is_live(serve_http, video, kind, length):
+    body = {"parts": MJPEG, "plain": jpeg(0) * 9, "ts": video("late-start.ts").read_bytes()}[kind]
+    with open_source(f"http://{serve_http(with_length(body, length, 'video/any'))}/") as source:
+        assert source.is_live and source.duration is None and next(iter(source)).number == 1
+
+
+def test_a_stream_that_states_its_true_length_is_a_recording(serve_http, video):
+    with open_source(f"http://{serve_http(with_length(video('late-start.ts').read_bytes()))}/") as source:
+        assert not source.is_live and len(list(source)) == COUNT
+
+
+@pytest.mark.parametrize("scheme", ["rtsp", "http", "tcp"])
+def test_a_camera_that_accepts_and_stays_silent_gives_no_answer(scheme):
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(InputError, match="no answer"):
+        list(open_source(f"{scheme}://127.0.0.1:{silent.getsockname()[1]}/", timeout=0.2))
+
+
+@pytest.mark.parametrize("begun", [b"", MJPEG[:50]])
+def test_a_camera_that_falls_silent_after_its_headers_gives_no_answer(serve_http, begun):
+    released = threading.Event()
+    host = serve_http(lambda handler: (sending(begun)(handler), released.wait(30)))
+    with pytest.raises(InputError, match="no answer"):
+        list(open_source(f"http://{host}/", timeout=0.2))
+    released.set()
 
 
 def test_a_number_is_a_webcam_unless_it_names_a_folder(tmp_path, monkeypatch):

@@ -4,7 +4,9 @@ import av
 import numpy as np
 import pytest
 
+from gpu_bgs import BackgroundSubtractor, YuvImage
 from gpu_bgs.errors import InputError
+from gpu_bgs.video.decoder import Decoder
 from gpu_bgs.video.sources import open_source
 from tests.video import footage
 from tests.video.footage import COLOUR_VIDEOS, COUNT, STEADY, UNEVEN, encode, scene
@@ -98,6 +100,42 @@ def test_damage_is_flagged_until_the_next_key_frame(tmp_path, threads):
     assert "10 of its frames" in problems[0]
 
 
+@pytest.mark.parametrize("suffix", [".hevc", ".mkv"])
+def test_h265_that_lacks_a_reference_frame_is_reported_and_keeps_its_numbers(tmp_path, suffix):
+    with av.open(encode(tmp_path / f"whole{suffix}", None, "libx265", options=footage.HEVC)) as whole:
+        with av.open(tmp_path / f"damaged{suffix}", "w") as damaged:
+            stream = damaged.add_stream_from_template(whole.streams[0])
+            for index, packet in enumerate(whole.demux()):
+                if packet.size and index != 21:
+                    packet.stream = stream
+                    if packet.pts is None:
+                        packet.pts = packet.dts = index
+                    damaged.mux(packet)
+    frames, problems = read(tmp_path / f"damaged{suffix}")
+    assert len(frames) == COUNT - 1 and "damaged" in problems[0]
+    assert all(20 <= frame.number <= 30 for frame in frames if frame.corrupt)
+
+
+def test_a_frame_that_cannot_be_decoded_is_reported_even_if_no_other_builds_on_it(tmp_path):
+    path = encode(tmp_path / "stills.avi", None, "mjpeg", "yuvj420p")
+    with av.open(path) as container:
+        packet = bytes(list(container.demux(video=0))[30])
+    path.write_bytes(path.read_bytes().replace(packet, bytes(len(packet))))
+    frames, problems = read(path)
+    assert len(frames) == COUNT - 1 and "1 of its frames" in problems[0]
+
+
+@pytest.mark.parametrize("name", COLOUR_VIDEOS)
+def test_the_planes_show_the_detector_what_the_image_does(video, name):
+    frame = read(video(name), start=4, end=4.05)[0][0]
+    assert isinstance(frame.pixels, YuvImage) == (name != "mjpeg.avi")
+    seen, expected = (
+        BackgroundSubtractor(backend="numpy", background=each).getBackgroundImage() / frame.white
+        for each in (frame.pixels, frame.image)
+    )
+    assert np.abs(seen - expected).mean() < 2 / 255  # FFmpeg's conversion rounds down
+
+
 @pytest.mark.parametrize(
     ("name", "make", "cause"),
     [
@@ -128,8 +166,9 @@ def test_tags_in_another_encoding_do_no_harm(tmp_path, video):
 
 def test_frames_before_the_start_are_not_decoded(video, monkeypatch):
     decoded = []
+    decode = Decoder.decode
     monkeypatch.setattr(
-        "gpu_bgs.video.decoding.VideoSource._pictures", lambda _, packets: decoded.extend(packets) or []
+        Decoder, "decode", lambda self, packet: decoded.append(packet) or decode(self, packet)
     )
     read(video("plain.mp4"), start=5.5)
-    assert len(decoded) <= 10 and isinstance(decoded[0], av.Packet) and decoded[0].is_keyframe
+    assert len(decoded) <= 11 and isinstance(decoded[0], av.Packet) and decoded[0].is_keyframe

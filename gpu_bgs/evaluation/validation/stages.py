@@ -3,6 +3,7 @@
 import copy
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
@@ -23,6 +24,7 @@ class StageChecker:
         self._unchecked = backend
         self.backend = copy.copy(backend)
         self.backend.run = self._run  # type: ignore[method-assign]
+        self.backend.schedule = partial(Backend.schedule, self.backend)  # type: ignore[method-assign]
 
     def _run(self, plans: Sequence[Plan]) -> None:
         # The plans advance together, so that a batch is still launched as a batch.

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
@@ -15,6 +16,7 @@ from gpu_bgs.errors import InputError
 from gpu_bgs.evaluation.datasets import Sample, eight_bits
 from gpu_bgs.evaluation.synthetic import Conditions, Scene, Walker, lamp, switch
 from gpu_bgs.regions.filtering import Selection
+from gpu_bgs.video.frames import DEFAULT_FPS
 from gpu_bgs.video.sources import open_source
 
 # Odd, and over two blocks wide on every backend, so that there are inner, border and partial tiles.
@@ -50,7 +52,7 @@ def generated_clip(frames: int) -> list[Sample]:
 
 
 def read_clip(source: str, frames: int) -> list[Sample]:
-    with open_source(source) as opened:
+    with open_source(source, fps=DEFAULT_FPS if Path(source).is_dir() else None) as opened:
         clip = [Sample(frame.number, frame.time, frame.image, None) for frame in islice(opened, frames)]
         if len(clip) < 2:
             raise InputError(
@@ -109,12 +111,15 @@ def _detect(clip: Sequence[Sample], options: dict[str, Any], backend: Backend) -
 
 
 def _group(clip: Sequence[Sample], backend: Backend) -> Iterator[Output]:
-    """Two cameras that share launches, and two of other sizes and types."""
+    """Two cameras that share launches, and others of other sizes and types."""
     zones = {"left": [[0, 0], [0.6, 0], [0.4, 1], [0, 1]]}
     cameras: dict[str, tuple[Callable[[Any], Any], dict[str, Any]]] = {
         "plain": (np.asarray, {}),
         "mirrored": (np.fliplr, {"zones": zones}),
         "deep": (_deep, {"white": 65535, "max_height": 60, "min_size": 12}),
+        "thermal": (lambda image: _grey(image) * np.uint16(6) + 29_000, {}),
+        "turned planes": (_turned_planes, {"max_height": 100}),
+        "filtered planes": (lambda image: _turned_planes(image[:60, :60]), {"denoise": True}),
         "large": (partial(cv2.resize, dsize=LARGE), {"max_height": 250}),
     }
     group = gpu_bgs.CameraGroup(backend=backend)
@@ -141,6 +146,12 @@ def _grey(image: NDArray[np.uint8]) -> NDArray[Any]:
 
 def _deep(image: NDArray[np.uint8]) -> NDArray[Any]:
     return _grey(image) * np.uint16(257)
+
+
+def _turned_planes(image: NDArray[np.uint8]) -> gpu_bgs.YuvImage:
+    colour = image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
+    luma, red, blue = cv2.split(cv2.cvtColor(colour, cv2.COLOR_BGR2YCrCb))
+    return gpu_bgs.YuvImage((luma, blue[::2, ::2], red[::2, ::2]), full_range=True, turns=1)
 
 
 def _with_impulses(image: NDArray[np.uint8]) -> NDArray[np.uint8]:

@@ -86,12 +86,3 @@ def learn(job: Job) -> None:
     _learn_noise(job, verdicts, held | blind, guarded, grey(step))
     follow = 1 if job.scene[C.SHOCK] else share_in(job.seconds, C.RECENT_SECONDS)
     job.recent[:] = job.recent + follow * step + C.ROUND_UP
-
-
-def keep_picture(job: Job, *, scale: int, channels: int) -> None:
-    rows = np.flatnonzero(np.arange(job.frame_height) // scale % job.row_step == job.first_row)
-    shown = (job.squares[0, rows // scale] <= job.limits[0, rows // scale]).repeat(scale, 1)[
-        :, : job.frame_width
-    ]
-    levels = (job.frame[rows, :, :channels] - np.float32(job.black)) * np.float32(job.gain)
-    job.picture[rows] = np.where(shown[..., None], np.clip(levels, 0, 255) + C.ROUND_UP, job.picture[rows])

@@ -1,0 +1,1 @@
+"""Frames as callers and decoders hold them, and how kernels read them."""

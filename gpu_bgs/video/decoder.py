@@ -1,0 +1,108 @@
+"""Turning one stream's packets into frames, and telling which of them are damaged."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import av
+from av import VideoFrame
+from av.video.stream import VideoStream
+
+from gpu_bgs.video.containers import SIZE_LIMIT
+from gpu_bgs.video.frames import Frame
+from gpu_bgs.video.nvdec import GpuDecoder
+from gpu_bgs.video.packets import AnyPacket
+from gpu_bgs.video.pictures import Converter, host_planes
+from gpu_bgs.video.timeline import Timeline
+
+# Damage spreads until the next key frame. Some cameras send none, and heal within this many frames.
+_LONGEST_DAMAGE = 250
+# A GPU reports a bad picture and a fault of its own alike. This many failures in a row are its own.
+_MOST_GPU_FAILURES = 8
+
+
+class Picture(NamedTuple):
+    decoded: VideoFrame
+    corrupt: bool
+    """It is damaged, or built on one that is."""
+
+
+class Decoder:
+    """Decodes a stream, and places each picture on a timeline.
+
+    Args:
+        time_base: That of the packets' timestamps, or None if they give no times.
+        by_place: Time pictures by their place in the file, not by their display timestamps.
+    """
+
+    def __init__(
+        self,
+        stream: VideoStream,
+        timeline: Timeline,
+        *,
+        time_base: Any,
+        by_place: bool,
+        threads: int | None,
+        gpu: GpuDecoder | None,
+    ) -> None:
+        self.timeline = timeline
+        self.lost = 0
+        """Packets that gave no picture."""
+        self._time_base, self._by_place, self._gpu = time_base, by_place, gpu
+        self._convert = Converter()
+        self._doubtful = self._failures = 0
+        self._codec = codec = stream.codec_context
+        codec.options = dict(SIZE_LIMIT)
+        if codec.name == "hevc":  # Or it drops, in silence, every picture that builds on a lost one.
+            codec.options["flags"] = "+output_corrupt"
+        codec.thread_type = "AUTO"
+        codec.thread_count = 1 if gpu else threads or 0
+
+    def frames(self, packets: Iterator[AnyPacket]) -> Iterator[Frame]:
+        """Every frame of these packets."""
+        for packet in packets:
+            yield from map(self.frame, self.decode(packet))
+        yield from map(self.frame, self.decode(None))
+
+    def decode(self, packet: "AnyPacket | None") -> list[Picture]:
+        """The pictures that a packet completes, in display order. None gives all that are held back."""
+        try:
+            decoded = self._codec.decode(packet)
+        except av.FFmpegError as error:
+            self._failures += not isinstance(error, av.InvalidDataError)
+            if self._gpu and self._failures >= _MOST_GPU_FAILURES:
+                raise
+            self._doubtful = _LONGEST_DAMAGE
+            self.lost += 1
+            if self.timeline.count and not self._time_base:
+                self.timeline.place(None)  # Counting is all that times the later frames.
+            return []
+        pictures = []
+        for picture in decoded:
+            if picture.is_corrupt:
+                self._doubtful = _LONGEST_DAMAGE
+            else:
+                self._doubtful = 0 if picture.key_frame else max(self._doubtful - 1, 0)
+            if not self._doubtful:
+                self._failures = 0
+            pictures.append(Picture(picture, self._doubtful > 0))
+        return pictures
+
+    def restart(self) -> None:
+        """Forget all pictures, so that decoding can go on from any key frame."""
+        self._codec.flush_buffers()
+
+    def seconds(self, stamp: int | None) -> float | None:
+        return None if stamp is None or not self._time_base else float(stamp * self._time_base)
+
+    def frame(self, picture: Picture) -> Frame:
+        """Give a picture the next number and its time."""
+        decoded, corrupt = picture
+        time = self.timeline.place(self.seconds(decoded.dts if self._by_place else decoded.pts))
+        if self._gpu:
+            planes = self._gpu.planes(decoded, self._codec.width, self._codec.height)
+            return Frame(
+                self.timeline.count, time, partial(self._gpu.to_bgr, planes), corrupt, lambda: planes
+            )
+        convert, planes_of = partial(self._convert, decoded), partial(host_planes, decoded)
+        return Frame(self.timeline.count, time, convert, corrupt, planes_of)

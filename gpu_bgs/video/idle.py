@@ -1,0 +1,121 @@
+"""`idle_interval`: decoding only key frames while nothing happens, and going back when something does."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from itertools import dropwhile
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from gpu_bgs.video.decoder import Decoder
+    from gpu_bgs.video.frames import Frame
+    from gpu_bgs.video.packets import AnyPacket
+
+# In units of the interval: a look takes the first key frame after _EARLIEST; key frames further apart than
+# _RAREST are too rare to rely on; and with no look for _LONGEST, the stream is decoded after all.
+_EARLIEST, _RAREST, _LONGEST = 0.75, 1.5, 2.25
+_MOST_KEPT = 3000  # packets, in a stream that sends no key frames
+
+
+class Idle(NamedTuple):
+    """How a source asks whether it may rest. It calls both functions from the thread that iterates it."""
+
+    interval: float
+    """Seconds between looks."""
+    is_quiet: Callable[[], bool]
+    """Whether nothing is going on, as of the last frame that the source has yielded."""
+    shows: Callable[[Frame], bool]
+    """Whether a frame, which comes after all that were yielded, shows something. It must not be learned."""
+
+
+class IdleDecoding:
+    """Yields all frames of a busy stretch, and only some key frames of a quiet one.
+
+    Frames keep the numbers and times that they have in a full decoding, and come in order.
+    """
+
+    def __init__(self, decoder: Decoder, packets: Iterator[AnyPacket], idle: Idle, fps: float) -> None:
+        self._decoder, self._packets, self._idle, self._fps = decoder, packets, idle, fps
+        self._again: deque[AnyPacket] = deque()
+        """Packets to be read a second time. The first is always the last key frame that was yielded."""
+
+    def __iter__(self) -> Iterator[Frame]:
+        while kept := (yield from self._decode_until_quiet()):
+            self._again.extendleft(reversed(kept))
+            kept = yield from self._look_until_busy()
+            self._again.extendleft(reversed(kept))
+            self._decoder.restart()
+
+    def _next(self) -> AnyPacket | None:
+        return self._again.popleft() if self._again else next(self._packets, None)
+
+    def _decode_until_quiet(self) -> Generator[Frame, None, list[AnyPacket]]:
+        """Return the packets from the quiet key frame on, or none at the stream's end."""
+        decoder, kept = self._decoder, []
+        yielded = _stamp(self._again[0]) if self._again else None
+        last_key = -math.inf
+        while True:
+            if (packet := self._next()) is not None:
+                kept.append(packet)
+            for picture in decoder.decode(packet):
+                stamp = picture.decoded.pts
+                if yielded is not None and stamp is not None and stamp <= yielded:
+                    yielded = None if stamp == yielded else yielded
+                    continue
+                frame, yielded = decoder.frame(picture), None
+                frame.late = bool(self._again)
+                yield frame
+                if picture.decoded.key_frame:
+                    kept = list(dropwhile(lambda key: not key.is_keyframe or key.pts != stamp, kept))  # noqa: B023
+                    is_frequent = frame.time - last_key <= _RAREST * self._idle.interval
+                    last_key = frame.time
+                    can_rest = (
+                        kept and is_frequent and packet is not None and not (frame.corrupt or frame.late)
+                    )
+                    if can_rest and self._idle.is_quiet():
+                        return kept
+            if packet is None:
+                return []
+            if len(kept) > _MOST_KEPT:
+                kept = []
+
+    def _look_until_busy(self) -> Generator[Frame, None, list[AnyPacket]]:
+        """Return the packets from the last quiet key frame on, once they must be decoded."""
+        held, interval = [self._again.popleft()], self._idle.interval
+        key = 0  # the place in `held` of the key frame to look at next, once it has come
+        while (packet := self._next()) is not None:
+            held.append(packet)
+            # In an open group, frames that are shown before the key frame follow it, and must be counted.
+            if key and _stamp(packet) > _stamp(held[key]):
+                passed = list(dropwhile(lambda early: _stamp(early) < _stamp(held[0]), held[1:key]))  # noqa: B023
+                if not (frame := self._look(held[key], passed + held[key + 1 : -1])):
+                    break
+                yield frame
+                held, key = held[key:], 0
+            since = self._decoder.seconds(_stamp(packet) - _stamp(held[0]))
+            since = (len(held) - 1) / self._fps if since is None else since
+            if packet.pts is None or packet.is_corrupt or not -1 < since < _LONGEST * interval:
+                break
+            if packet.is_keyframe and not key and since >= _EARLIEST * interval:
+                key = len(held) - 1
+        return held
+
+    def _look(self, key: AnyPacket, passed: list[AnyPacket]) -> Frame | None:
+        """Decode a key frame alone. Return it if it is quiet; otherwise leave the timeline as it was."""
+        decoder, before = self._decoder, copy.copy(self._decoder.timeline)
+        decoder.restart()
+        pictures = decoder.decode(key) + decoder.decode(None)
+        if len(pictures) == 1 and not pictures[0].corrupt:
+            for packet in sorted(passed, key=_stamp):
+                decoder.timeline.place(decoder.seconds(packet.pts))
+            if not self._idle.shows(frame := decoder.frame(pictures[0])):
+                return frame
+        decoder.timeline = before
+        return None
+
+
+def _stamp(packet: AnyPacket) -> int:
+    return packet.pts or 0
