@@ -11,7 +11,7 @@ _ADDED = ("process_cpu_seconds", "process_resident_memory_bytes", "process_virtu
 
 
 class FamilyCollector(Collector):
-    """CPU time and memory are sums. Open files and their limit, which is for each process, are the server's."""
+    """CPU time and memory are sums. Open files, whose limit is for each process, are the server's."""
 
     def __init__(self, children: Callable[[], Iterable[int]]) -> None:
         self._children = children
