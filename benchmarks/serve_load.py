@@ -106,7 +106,7 @@ def measure(case, seconds, folder, settings):
     with contextlib.closing(RtspServer(folder)) as rtsp:
         sources = {f"camera{index}": rtsp.publish(f"camera{index}", video) for index in range(count)}
         rtsp.wait_for_cameras()
-        # It starts with missing files in their place, to learn what the server and its workers take when idle.
+        # It starts with missing files in their place, to learn what it takes with no camera up.
         with (
             decoding_alone(sources.values()) as decoder,
             Server(folder, dict.fromkeys(sources, "none.mp4"), **settings) as server,
@@ -126,6 +126,7 @@ def measure(case, seconds, folder, settings):
             server.stop()
 
     settled, last, highest = readings[0], readings[-1], max(reading.megabytes for reading in readings)
+    memory = ", ".join(f"{each:.0f}" for each in (settled.megabytes, highest, last.megabytes))
     cpu = last.cpu - settled.cpu
     cores = cpu / (last.time - settled.time)
     kept_up_with = count * last.frames / (last.frames + dropped)
@@ -142,7 +143,7 @@ def measure(case, seconds, folder, settings):
         "CPU time over decoding alone": f"{cpu / (last.decoding_cpu - settled.decoding_cpu):.2f}",
         "**Cameras per core**": f"**{kept_up_with / cores:.0f}**",
         "Memory with no camera up": f"{idle.megabytes:.0f} MB, with {workers:.0f} workers",
-        "Memory: settled, highest, at the end": f"{settled.megabytes:.0f}, {highest:.0f}, {last.megabytes:.0f} MB",
+        "Memory: settled, highest, at the end": f"{memory} MB",
         "**Memory per camera**": f"**{(last.megabytes - idle.megabytes) / count:.1f} MB**",
         "Saved model": f"{(folder / 'state' / 'camera0.npz').stat().st_size / 1e6:.1f} MB",
     }
