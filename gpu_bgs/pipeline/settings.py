@@ -15,6 +15,18 @@ DEFAULT_TIMEOUT = 8.0
 
 
 @dataclass(frozen=True)
+class MediaSettings:
+    """What is kept of each motion event. Times are in seconds."""
+
+    snapshots: bool = False
+    clips: bool = False
+    before: float = 2.0
+    after: float = 2.0
+    clip_length: float = 120.0
+    """A longer clip goes on in another file."""
+
+
+@dataclass(frozen=True)
 class CameraSettings:
     """What to read and how to judge it. It is pickled to reach a worker in another process."""
 
@@ -34,6 +46,7 @@ class CameraSettings:
     """A picture of the empty scene."""
     decoder_threads: int = 1
     """More than one speeds a lone recording up, but holds a live camera's frames back."""
+    media: MediaSettings = MediaSettings()
 
     @property
     def view(self) -> str:

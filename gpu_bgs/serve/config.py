@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 import pydantic
 from pydantic import Field
@@ -17,17 +17,25 @@ from gpu_bgs.backends import check_backend_name
 from gpu_bgs.detection.zone_files import ZONE_OPTIONS, read_zones
 from gpu_bgs.errors import InputError
 from gpu_bgs.options import Options
-from gpu_bgs.pipeline.settings import DEFAULT_TIMEOUT, CameraSettings
+from gpu_bgs.pipeline.settings import DEFAULT_TIMEOUT, CameraSettings, MediaSettings
+from gpu_bgs.serve.config_values import Seconds, Table, Text, expand, full_path, key_path
+from gpu_bgs.serve.receivers.settings import (
+    MqttSettings,
+    MqttTable,
+    WebhookSettings,
+    WebhookTable,
+    read_mqtt,
+    read_webhooks,
+)
 from gpu_bgs.serve.web.access import is_loopback
 from gpu_bgs.video.addresses import is_live, is_url, redact
 
 _OPTIONS = [option.name for option in fields(Options)]
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _MOST_WORKERS = 1024
 _FILE_DEFAULTS = {"state_dir": "state", "events": "events.jsonl"}
 
-_Seconds = Annotated[float, Field(gt=0, le=1e6)]
-_Text = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1)]
+_Margin = Annotated[float, Field(ge=0, le=1e6)]
+_Limit = Annotated[float, Field(gt=0, le=1e9)]
 
 
 @dataclass(frozen=True)
@@ -42,32 +50,47 @@ class Config:
     threads: int | None
     workers: int | None
     """Processes for each GPU, or for the CPU. None chooses."""
+    media: Path | None
+    keep_days: float | None
+    """None if the config leaves it to the default."""
+    keep_gb: float
+    mqtt: MqttSettings | None
+    webhooks: tuple[WebhookSettings, ...]
 
 
-class _Table(pydantic.BaseModel, strict=True, extra="allow"):
-    """Unknown keys are kept, to be answered with the near miss. In a camera's table they are its options."""
+class _MediaTable(Table):
+    snapshots: bool | None = None
+    clips: bool | None = None
+    before: _Margin | None = None
+    after: _Margin | None = None
+    clip_length: Seconds | None = None
 
 
-class _DefaultsTable(_Table):
-    timeout: _Seconds = DEFAULT_TIMEOUT
+class _DefaultsTable(_MediaTable):
+    timeout: Seconds = DEFAULT_TIMEOUT
 
 
-class _CameraTable(_Table):
-    source: _Text | None = None
-    timeout: _Seconds | None = None
+class _CameraTable(_MediaTable):
+    source: Text | None = None
+    timeout: Seconds | None = None
 
 
-class _SiteTable(_Table):
-    listen: _Text = "127.0.0.1:8750"
-    token: _Text | None = None
-    state_dir: _Text | None = None
-    events: _Text | None = None
-    save_every: _Seconds = 300
-    backend: _Text = "auto"
+class _SiteTable(Table):
+    listen: Text = "127.0.0.1:8750"
+    token: Text | None = None
+    state_dir: Text | None = None
+    events: Text | None = None
+    save_every: Seconds = 300
+    backend: Text = "auto"
     threads: pydantic.PositiveInt | None = None
     workers: Any = "auto"
+    media: Text | None = None
+    keep_days: _Limit | None = None
+    keep_gb: _Limit = 10
+    mqtt: MqttTable | None = None
+    webhooks: list[WebhookTable] = Field(default=[])
     defaults: _DefaultsTable = _DefaultsTable()
-    cameras: dict[str, _CameraTable] = {}
+    cameras: dict[str, _CameraTable] = Field(default={})
 
 
 def load_config(config: str | os.PathLike[str] | Mapping[str, Any]) -> Config:
@@ -88,13 +111,11 @@ def load_config(config: str | os.PathLike[str] | Mapping[str, Any]) -> Config:
 
 
 def _check(tables: Mapping[str, Any], folder: Path, inputs: list[Path]) -> Config:
+    is_file = bool(inputs)
     try:
         site = _SiteTable.model_validate(_plain(tables))
     except pydantic.ValidationError as error:
-        first = error.errors()[0]
-        is_table = first["type"] in ("model_type", "dict_type")
-        wrong = "should be a table, as in [cameras.door]" if is_table else first["msg"].partition(" ")[2]
-        raise InputError(f"{_key(*map(str, first['loc']))} {wrong}.") from None
+        raise InputError(_describe(error)) from None
     _check_keys(site, [], ())
     check_backend_name(site.backend)
     workers = None if site.workers == "auto" else site.workers
@@ -105,37 +126,75 @@ def _check(tables: Mapping[str, Any], folder: Path, inputs: list[Path]) -> Confi
         raise InputError(
             'There are no cameras. Add a table such as [cameras.door], with source = "rtsp://...".'
         )
-    cameras = {name: _camera(name, table, site.defaults, folder) for name, table in site.cameras.items()}
+    for number, webhook in enumerate(site.webhooks, 1):
+        _check_keys(webhook, [], ("webhooks", str(number)))
+    if site.mqtt:
+        _check_keys(site.mqtt, [], ("mqtt",))
+    state_dir = full_path(expand(site.state_dir, "state_dir"), folder) if site.state_dir else None
+    media = full_path(expand(site.media, "media"), folder) if site.media else None
+    if media is None and is_file and state_dir:
+        # A config whose state lies elsewhere is often in a folder that the server cannot write to.
+        media = (folder if state_dir.is_relative_to(folder) else state_dir) / "media"
+    cameras = {
+        name: _camera(name, table, site.defaults, folder, has_media=media is not None)
+        for name, table in site.cameras.items()
+    }
 
-    listen = _address(_expand(site.listen, "listen"))
-    token = _expand(site.token or "", "token") or None
+    listen = _address(expand(site.listen, "listen"))
+    token = expand(site.token or "", "token") or None
     if token is None and not is_loopback(listen[0]):
         raise InputError(
             "listen is not a loopback address, and the status page shows camera pictures. "
             'Add a token, as in token = "${GPU_BGS_TOKEN}".'
         )
-    state_dir = _path(_expand(site.state_dir, "state_dir"), folder) if site.state_dir else None
-    events = _path(_expand(site.events, "events"), folder) if site.events else None
+    events = full_path(expand(site.events, "events"), folder) if site.events else None
     inputs += [Path(camera.source) for camera in cameras.values() if not is_live(camera.source)]
     if events and events.resolve() in {path.resolve() for path in inputs}:
         raise InputError(f"events names {events}, which is an input. Choose another path.")
     return Config(
-        cameras, listen, token, state_dir, events, site.save_every, site.backend, site.threads, workers
+        cameras,
+        listen,
+        token,
+        state_dir,
+        events,
+        site.save_every,
+        site.backend,
+        site.threads,
+        workers,
+        media,
+        site.keep_days,
+        site.keep_gb,
+        read_mqtt(site.mqtt, folder) if site.mqtt else None,
+        read_webhooks(site.webhooks),
     )
 
 
-def _camera(name: str, table: _CameraTable, defaults: _DefaultsTable, folder: Path) -> CameraSettings:
-    where = _key("cameras", name)
+def _describe(error: pydantic.ValidationError) -> str:
+    first = error.errors()[0]
+    place = [str(part + 1 if isinstance(part, int) else part) for part in first["loc"]]
+    if place == ["webhooks"]:
+        return "webhooks should be a list of tables. Begin each with [[webhooks]], in double brackets."
+    if first["type"] in ("model_type", "dict_type"):
+        example = {"mqtt": "[mqtt]", "webhooks": "[[webhooks]]"}.get(place[0], "[cameras.door]")
+        example = '{ Name = "value" }' if place[-1] == "headers" else example
+        return f"{key_path(*place)} should be a table, as in {example}."
+    return f"{key_path(*place)} {first['msg'].partition(' ')[2]}."
+
+
+def _camera(
+    name: str, table: _CameraTable, defaults: _DefaultsTable, folder: Path, *, has_media: bool
+) -> CameraSettings:
+    where = key_path("cameras", name)
     if not name.strip() or not name.isprintable():
         raise InputError(f"{where}: a camera's name must be one line of text.")
     _check_keys(table, _OPTIONS, ("cameras", name))
     if table.source is None:
         raise InputError(f"{where}.source is missing. Give the camera's URL, or a file.")
-    source, shown = _expand(table.source, f"{where}.source"), redact(table.source)
+    source, shown = expand(table.source, f"{where}.source"), redact(table.source)
     if not is_live(source):
         if re.search(":.*@", source) and not os.path.exists(folder / source):  # noqa: PTH110
             raise InputError(f"{where}.source looks like a URL, but does not begin as in rtsp://.")
-        source = shown = str(_path(source, folder))
+        source = shown = str(full_path(source, folder))
 
     own = table.model_extra or {}
     given = (defaults.model_extra or {}) | own
@@ -148,27 +207,34 @@ def _camera(name: str, table: _CameraTable, defaults: _DefaultsTable, folder: Pa
         prefix = f"{where}." if key in own else "defaults." if key in given else f"{where}: "
         raise InputError(f"{prefix}{error}") from None
     fps = options.fps if "fps" in given else None
-    return CameraSettings(name, source, shown, options, table.timeout or defaults.timeout, fps)
+    media = _media(table, defaults, has_media=has_media)
+    return CameraSettings(name, source, shown, options, table.timeout or defaults.timeout, fps, media=media)
 
 
-def _check_keys(table: _Table, options: Iterable[str], where: tuple[str, ...]) -> None:
+def _media(table: _MediaTable, defaults: _MediaTable, *, has_media: bool) -> MediaSettings:
+    keys = set(_MediaTable.model_fields)
+    given = defaults.model_dump(include=keys, exclude_none=True) | table.model_dump(
+        include=keys, exclude_none=True
+    )
+    if not has_media and (given.get("snapshots") or given.get("clips")):
+        raise InputError('Snapshots and clips need a folder. Add "media" to the mapping.')
+    return MediaSettings(**{"snapshots": has_media} | given)
+
+
+def _check_keys(table: Table, options: Iterable[str], where: tuple[str, ...]) -> None:
     known = [*type(table).model_fields, *options]
     for key in table.model_extra or {}:
         if key in known:
             continue
         if where and key in _SiteTable.model_fields:
             hint = "Move it to the top of the file, above the first [table]."
-        elif not where and key in _OPTIONS:
+        elif not where and key in (*_OPTIONS, *_DefaultsTable.model_fields):
             hint = "Move it under [defaults], or under a camera."
         elif near := difflib.get_close_matches(key.lower(), known, n=1):
             hint = f"Did you mean {near[0]!r}?"
         else:
             hint = f"The keys here are {', '.join(known)}."
-        raise InputError(f"{_key(*where, key)} is not a known key. {hint}")
-
-
-def _key(*parts: str) -> str:
-    return ".".join(part if re.fullmatch(r"[\w-]+", part) else repr(redact(part)) for part in parts)
+        raise InputError(f"{key_path(*where, key)} is not a known key. {hint}")
 
 
 def _plain(value: Any) -> Any:
@@ -178,32 +244,17 @@ def _plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _expand(text: str, key: str) -> str:
-    """Fill in `${NAME}`. In a URL's user name or password the value is escaped, so any password works."""
-    credentials_end = text.rfind("@") if "://" in text else -1
-
-    def value(match: re.Match[str]) -> str:
-        if match[1] not in os.environ:
-            raise InputError(f"{key} needs the environment variable {match[1]}, which is not set.")
-        found = os.environ[match[1]]
-        return quote(found, safe="") if text.find("://") < match.start() < credentials_end else found
-
-    return _VARIABLE.sub(value, text)
-
-
-def _path(text: str, folder: Path) -> Path:
-    return folder / os.path.expanduser(text)  # noqa: PTH111 - Path's own raises for a name such as "~old".
-
-
 def _shapes(key: str, value: Any, folder: Path, where: str) -> Any:
     """`zones` or `exclude`, with a file of polygons read, and mask images by their full paths."""
     if isinstance(value, str):
         try:
-            value = read_zones(key, str(_path(value, folder)))
+            value = read_zones(key, str(full_path(value, folder)))
         except OSError as error:
             raise InputError(f"{where}.{key}: cannot read {error.filename}: {error.strerror}.") from None
     if isinstance(value, dict):
-        return {name: _path(zone, folder) if isinstance(zone, str) else zone for name, zone in value.items()}
+        return {
+            name: full_path(zone, folder) if isinstance(zone, str) else zone for name, zone in value.items()
+        }
     return value
 
 

@@ -7,9 +7,13 @@ from typing import TYPE_CHECKING, Any
 from gpu_bgs.events import Event
 from gpu_bgs.pipeline.settings import CameraSettings
 from gpu_bgs.pipeline.sinks.base import Sink
+from gpu_bgs.pipeline.sinks.snapshots import Snapshots
+from gpu_bgs.serve.stores.media_parcels import SentMedia
 
 if TYPE_CHECKING:
     from gpu_bgs.serve.config import Config
+
+_DRAFT_EVERY = 10.0
 
 
 class SiteSink(ABC):
@@ -43,9 +47,14 @@ class SiteSink(ABC):
 
 def camera_sinks(settings: CameraSettings, send: Callable[[Any], None]) -> list[Sink]:
     """Made in the worker, which may share no disk with the server. `send` carries a parcel there."""
-    return []
+    files = SentMedia(settings.name, send)
+    sinks: list[Sink] = []
+    if settings.media.snapshots:
+        sinks.append(Snapshots(files, draft_every=_DRAFT_EVERY))
+    return sinks
 
 
 def site_sinks(config: "Config") -> list[SiteSink]:
-    """Import them here, so that workers do not load them."""
-    return []
+    from gpu_bgs.serve.delivery import Delivery  # Here, so that workers do not load it.
+
+    return [Delivery(config)]

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 _STOP = (signal.SIGTERM, signal.SIGINT)
 _RELOAD = (signal.SIGHUP,) if hasattr(signal, "SIGHUP") else ()
-_RELOADABLE = ("cameras", "save_every")
+_RELOADABLE = ("cameras", "save_every", "keep_days", "keep_gb")
 
 
 def serve(path: Path, open_pool: Callable[[Config], Pool] = ProcessPool) -> None:

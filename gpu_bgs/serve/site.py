@@ -18,6 +18,7 @@ from gpu_bgs.events import Event
 from gpu_bgs.pipeline.settings import CameraSettings
 from gpu_bgs.pipeline.state import CameraState
 from gpu_bgs.serve.config import Config
+from gpu_bgs.serve.delivery import Delivery
 from gpu_bgs.serve.journal import Journal
 from gpu_bgs.serve.model_store import ModelStore
 from gpu_bgs.serve.workers.balance import spread
@@ -77,6 +78,7 @@ class Site:
             if self._store:
                 resources.callback(self._store.close)
             self.journal = resources.enter_context(contextlib.closing(Journal(config)))
+            self.delivery = next(sink for sink in self.journal.sinks if isinstance(sink, Delivery))
             self._pool = resources.enter_context(contextlib.closing(open_pool(config)))
             self._apply_config()
             self._resources = resources.pop_all()

@@ -9,6 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from gpu_bgs.pipeline.state import LATENCY_BOUNDS, Status
+from gpu_bgs.serve.delivery import Delivery
 from gpu_bgs.serve.site import Site
 
 _COUNTERS = {
@@ -16,6 +17,13 @@ _COUNTERS = {
     "dropped": ("gpu_bgs_dropped_frames", "Live frames dropped because the server was behind."),
     "corrupt": ("gpu_bgs_corrupt_frames", "Frames skipped because they were damaged."),
     "reconnects": ("gpu_bgs_reconnects", "Attempts to connect again."),
+}
+_OF_RECEIVERS: dict[str, tuple[type[CounterMetricFamily | GaugeMetricFamily], str, str]] = {
+    "is_up": (GaugeMetricFamily, "gpu_bgs_receiver_up", "1 unless the receiver fails or is slow."),
+    "waiting": (GaugeMetricFamily, "gpu_bgs_delivery_backlog", "Events that wait for the receiver."),
+    "delivered": (CounterMetricFamily, "gpu_bgs_delivered_events", "Events that the receiver confirmed."),
+    "failures": (CounterMetricFamily, "gpu_bgs_delivery_failures", "Attempts that failed."),
+    "lost": (CounterMetricFamily, "gpu_bgs_undelivered_events", "Events that were given up."),
 }
 
 
@@ -59,3 +67,19 @@ class _SiteCollector(Collector):
         yield CounterMetricFamily("gpu_bgs_lost_events", "Events that a full disk kept out of the log.", lost)
         yield GaugeMetricFamily("gpu_bgs_workers", "Workers that are running.", len(site.drivers))
         yield GaugeMetricFamily("gpu_bgs_problems", "Problems that /healthz lists.", len(site.problems()))
+        yield from _delivery_metrics(site.delivery)
+
+
+def _delivery_metrics(delivery: Delivery) -> Iterator[Metric]:
+    for attribute, (family, metric, meaning) in _OF_RECEIVERS.items():
+        samples = family(metric, meaning, labels=["receiver"])
+        for sender in delivery.senders:
+            samples.add_metric([sender.receiver.name], getattr(sender, attribute))
+        yield samples
+    lost = delivery.history.lost
+    yield CounterMetricFamily("gpu_bgs_history_lost_events", "Events that a full disk kept out of it.", lost)
+    if media := delivery.media:
+        yield GaugeMetricFamily("gpu_bgs_media_bytes", "Size of the snapshots and clips.", media.files.size)
+        yield CounterMetricFamily(
+            "gpu_bgs_media_failures", "Files that could not be written.", media.failures
+        )

@@ -1,0 +1,147 @@
+"""The folder of snapshots and clips, with a list of the files that the server wrote. No other is touched."""
+
+import errno
+import os
+import shutil
+import sqlite3
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from gpu_bgs.files import replacing
+from gpu_bgs.serve.stores.database import Database
+from gpu_bgs.serve.stores.media_parcels import FileData, NewFile
+
+LARGEST_RESERVE = 100_000_000
+"""Media leave this much of their disk free, or a tenth of a small one, for events and models."""
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS files (name TEXT UNIQUE, camera TEXT, motion INTEGER, size INTEGER, modified REAL);
+CREATE INDEX IF NOT EXISTS files_by_age ON files (modified);
+"""
+_BATCH = 1000
+
+
+class OwnFiles:
+    """One thread writes and deletes; any may ask for a `path`. The rest raise the disk's errors."""
+
+    def __init__(self, folder: Path, listing: Path | None) -> None:
+        self.folder = folder
+        self.size = 0
+        self.crowded_at: float | None = None
+        """The monotonic time at which a file was last deleted only because the disk was nearly full."""
+        self._database = Database(listing, _SCHEMA)
+
+    def path(self, name: str) -> Path | None:
+        """The file, if the server wrote it and it is still there."""
+        with suppress(OSError, sqlite3.Error):
+            if name.isascii() and self._size_of(name) is not None and (self.folder / name).is_file():
+                return self.folder / name
+        return None
+
+    def of_last_events(self) -> list[NewFile]:
+        """The files of each camera's last motion event, which a kill may have left without its end."""
+        with self._database.transaction() as database:
+            rows = database.execute(
+                "SELECT camera, motion, name FROM files WHERE size > 0 AND (camera, motion) IN "
+                "(SELECT camera, motion FROM (SELECT camera, motion, max(rowid) FROM files GROUP BY camera)) "
+                "ORDER BY rowid"
+            ).fetchall()
+        return [NewFile(*row) for row in rows]
+
+    def take_stock(self) -> None:
+        """Bring the list in line with the folder, after a kill or after someone has deleted files."""
+        total, last_name = 0, ""
+        while rows := self._listed_after(last_name):
+            last_name = rows[-1][0]
+            for name, size, modified in rows:
+                try:
+                    status = (self.folder / name).lstat()
+                except (FileNotFoundError, NotADirectoryError):
+                    status = None
+                if status is None or not status.st_size:
+                    self.delete(name)
+                    continue
+                total += status.st_size
+                if (size, modified) != (status.st_size, status.st_mtime):
+                    self._record(name, status)
+        self.size = total
+
+    def create(self, file: NewFile) -> None:
+        path = self.folder / file.name
+        if os.path.lexists(path):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
+        # Listed first, so that a kill cannot leave a file that nothing would ever delete.
+        with self._database.transaction() as database:
+            values = file.name, file.camera, file.motion, time.time()
+            database.execute("REPLACE INTO files VALUES (?, ?, ?, 0, ?)", values)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(exist_ok=False)
+
+    def write(self, part: FileData) -> None:
+        """Does nothing if the file has been deleted meanwhile."""
+        path, size = self.folder / part.name, self._size_of(part.name)
+        if size is None or not path.exists():
+            return
+        try:
+            with replacing(path) if part.offset is None else path.open("r+b") as file:
+                file.seek(part.offset or 0)
+                file.write(part.data)
+        finally:
+            status = path.stat()
+            self._record(part.name, status)
+            self.size += status.st_size - size
+
+    def make_room(self, needed: int, *, most_bytes: float, not_before: float) -> bool:
+        """Delete the oldest files until the limits allow `needed` more bytes. Whether the disk has them."""
+        while True:
+            with self._database.transaction() as database:
+                oldest = database.execute(
+                    "SELECT name, modified FROM files ORDER BY modified LIMIT 1"
+                ).fetchone()
+            is_due = oldest and (oldest[1] < not_before or self.size + needed > most_bytes)
+            if not is_due:
+                if not (oldest or needed) or self._has_room(needed):
+                    return True
+                self.crowded_at = time.monotonic()
+                if not oldest:
+                    return False
+            self.delete(oldest[0])
+
+    def delete(self, name: str) -> None:
+        path, size = self.folder / name, self._size_of(name)
+        if size is None:
+            return
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.unlink()
+        with self._database.transaction() as database:
+            database.execute("DELETE FROM files WHERE name = ?", (name,))
+        self.size -= size
+        with suppress(OSError):  # The day's and the camera's folder, if they are empty now.
+            path.parent.rmdir()
+            path.parent.parent.rmdir()
+
+    def is_empty(self, name: str) -> bool:
+        return not self._size_of(name)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _listed_after(self, name: str) -> list[tuple[str, int, float]]:
+        with self._database.transaction() as database:
+            query = "SELECT name, size, modified FROM files WHERE name > ? ORDER BY name LIMIT ?"
+            return database.execute(query, (name, _BATCH)).fetchall()
+
+    def _has_room(self, needed: int) -> bool:
+        disk = shutil.disk_usage(next(path for path in (self.folder, *self.folder.parents) if path.exists()))
+        return disk.free - needed >= min(LARGEST_RESERVE, disk.total / 10)
+
+    def _size_of(self, name: str) -> int | None:
+        with self._database.transaction() as database:
+            row = database.execute("SELECT size FROM files WHERE name = ?", (name,)).fetchone()
+        return row[0] if row else None
+
+    def _record(self, name: str, status: os.stat_result) -> None:
+        with self._database.transaction() as database:
+            values = status.st_size, status.st_mtime, name
+            database.execute("UPDATE files SET size = ?, modified = ? WHERE name = ?", values)
