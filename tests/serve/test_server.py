@@ -36,7 +36,8 @@ def test_it_stays_up_and_healthy_after_files_end_and_beside_a_dead_camera(server
     status, body = server.get("/healthz")
     assert (status, json.loads(body)["cameras"]) == (200, {"ended": 2, "down": 1})
     assert server.events("door")[0]["type"] == "motion_start"
-    assert server.events(ODD_NAME) == [event | {"camera": ODD_NAME} for event in server.events("door")]
+    for odd, plain in zip(server.events(ODD_NAME), server.events("door"), strict=True):
+        assert odd | {"camera": "door", "snapshot": None} == plain | {"snapshot": None}
 
 
 def test_metrics(server):
@@ -160,7 +161,7 @@ def test_the_stream_and_a_full_disk(walk, tmp_path):
         limit_files((tmp_path / "events.jsonl").stat().st_size + 20)
         server.reload({"first": walk, "second": walk})
         streamed = [next(stream) for _ in server.events("first")]
-        server.wait_for(lambda: len(json.loads(server.get("/healthz")[1])["problems"]) == 2)
+        server.wait_for(lambda: len(json.loads(server.get("/healthz")[1])["problems"]) == 4)
         assert server.get("/healthz")[0] == 503 and "Cannot write events" in server.log
         assert server.events() == before
         assert gpu_bgs.BackgroundSubtractor.load(tmp_path / "state/first.npz").frame_shape

@@ -25,7 +25,7 @@ _TIDY_EVERY = 1.0
 _LONGEST_WAIT = 0.25
 """Seconds that an event waits for its files. Once a disk has taken longer, none waits until it catches up."""
 _LONGEST_CLOSE = 10.0
-_PROBLEM_LASTS = 60.0
+_CROWDING_LASTS = 5.0
 _REMEMBERED_FAILURES = 1000
 
 
@@ -33,14 +33,14 @@ class MediaStore:
     """Keeps to `keep_days` and `keep_gb`, which may be changed while it runs."""
 
     def __init__(self, folder: Path, listing: Path | None, *, keep_days: float, keep_gb: float) -> None:
-        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        self.files = OwnFiles(folder, listing)
+        nearest = self.files.nearest_existing()
         if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
             raise InputError(f"media: cannot write to {folder}. Name a folder that the server may write to.")
-        self.files = OwnFiles(folder, listing)
         self.keep_days, self.keep_gb = keep_days, keep_gb
         self.failures = 0
         """Files that were not written, or not to their end."""
-        self._failure, self._failed_at = "", -_PROBLEM_LASTS
+        self._failure: str | None = None
         self._abandoned: dict[str, None] = {}
         self._unnamed: defaultdict[str, list[NewFile]] = defaultdict(list)
         self._queue: deque[MediaParcel] = deque()
@@ -55,12 +55,9 @@ class MediaStore:
 
     @property
     def problem(self) -> str | None:
-        now, crowded_at = time.monotonic(), self.files.crowded_at
-        if self._failure and now - self._failed_at < _PROBLEM_LASTS:
-            return self._failure
-        if crowded_at is not None and now - crowded_at < _PROBLEM_LASTS:
-            return "The disk is nearly full, so snapshots and clips are deleted early. Lower keep_gb."
-        return None
+        if time.monotonic() - self.files.crowded_at < _CROWDING_LASTS:
+            return "The disk is nearly full, so snapshots and clips are deleted. Make room, or lower keep_gb."
+        return self._failure
 
     def receive(self, parcel: MediaParcel) -> None:
         """Does not wait for the disk."""
@@ -114,6 +111,9 @@ class MediaStore:
                         self.files.take_stock()
                         has_stock = True
                     self._make_room(0)
+                    if self._failure and not self._queue:
+                        self.files.try_writing()
+                        self._failure = None
                 except (OSError, sqlite3.Error) as error:
                     self._report(_cause(error))
                 tidy_at = time.monotonic() + _TIDY_EVERY
@@ -163,9 +163,9 @@ class MediaStore:
 
     def _report(self, cause: str) -> None:
         failure = f"Cannot write snapshots and clips: {cause}."
-        if self.problem != failure:
+        if self._failure is None:
             log.error("%s Their folder is %s.", failure, self.files.folder)
-        self._failure, self._failed_at = failure, time.monotonic()
+        self._failure = failure
 
 
 def _weight(parcel: MediaParcel) -> int:

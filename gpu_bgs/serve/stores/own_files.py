@@ -1,9 +1,11 @@
 """The folder of snapshots and clips, with a list of the files that the server wrote. No other is touched."""
 
 import errno
+import math
 import os
 import shutil
 import sqlite3
+import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +22,7 @@ CREATE TABLE IF NOT EXISTS files (name TEXT UNIQUE, camera TEXT, motion INTEGER,
 CREATE INDEX IF NOT EXISTS files_by_age ON files (modified);
 """
 _BATCH = 1000
+_TYPICAL_FILE = 100_000
 
 
 class OwnFiles:
@@ -28,8 +31,8 @@ class OwnFiles:
     def __init__(self, folder: Path, listing: Path | None) -> None:
         self.folder = folder
         self.size = 0
-        self.crowded_at: float | None = None
-        """The monotonic time at which a file was last deleted only because the disk was nearly full."""
+        self.crowded_at = -math.inf
+        """The monotonic time at which the disk was last found to be nearly full."""
         self._database = Database(listing, _SCHEMA)
 
     def path(self, name: str) -> Path | None:
@@ -101,7 +104,7 @@ class OwnFiles:
                 ).fetchone()
             is_due = oldest and (oldest[1] < not_before or self.size + needed > most_bytes)
             if not is_due:
-                if not (oldest or needed) or self._has_room(needed):
+                if self._has_room(needed):
                     return True
                 self.crowded_at = time.monotonic()
                 if not oldest:
@@ -121,6 +124,14 @@ class OwnFiles:
             path.parent.rmdir()
             path.parent.parent.rmdir()
 
+    def nearest_existing(self) -> Path:
+        """The folder is made with its first file. Until then this is the one that it will be in."""
+        return next(path for path in (self.folder, *self.folder.parents) if path.exists())
+
+    def try_writing(self) -> None:
+        with tempfile.TemporaryFile(dir=self.nearest_existing()) as file:
+            file.write(bytes(_TYPICAL_FILE))
+
     def is_empty(self, name: str) -> bool:
         return not self._size_of(name)
 
@@ -133,7 +144,7 @@ class OwnFiles:
             return database.execute(query, (name, _BATCH)).fetchall()
 
     def _has_room(self, needed: int) -> bool:
-        disk = shutil.disk_usage(next(path for path in (self.folder, *self.folder.parents) if path.exists()))
+        disk = shutil.disk_usage(self.nearest_existing())
         return disk.free - needed >= min(LARGEST_RESERVE, disk.total / 10)
 
     def _size_of(self, name: str) -> int | None:
