@@ -63,6 +63,7 @@ class CameraSettings:
             fps=self.fps,
             start=max(self.start, start),
             end=self.end,
+            sound=self.media.clips,
         )
 
     def hide_secrets(self, message: str) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from gpu_bgs.events import Event
 from gpu_bgs.pipeline.settings import CameraSettings
 from gpu_bgs.pipeline.sinks.base import Sink
+from gpu_bgs.pipeline.sinks.clips import RING_BYTES, Clips
 from gpu_bgs.pipeline.sinks.snapshots import Snapshots
 from gpu_bgs.serve.stores.media_parcels import SentMedia
 
@@ -49,8 +50,10 @@ def camera_sinks(settings: CameraSettings, send: Callable[[Any], None]) -> list[
     """Made in the worker, which may share no disk with the server. `send` carries a parcel there."""
     files = SentMedia(settings.name, send)
     sinks: list[Sink] = []
-    if settings.media.snapshots:
+    if (media := settings.media).snapshots:
         sinks.append(Snapshots(files, draft_every=_DRAFT_EVERY))
+    if media.clips:
+        sinks.append(Clips(files, media, merge=False, for_browser=True, recording_bytes=RING_BYTES))
     return sinks
 
 
