@@ -21,6 +21,7 @@ from gpu_bgs.serve.config import Config
 from gpu_bgs.serve.delivery import Delivery
 from gpu_bgs.serve.journal import Journal
 from gpu_bgs.serve.model_store import ModelStore
+from gpu_bgs.serve.preview import Preview
 from gpu_bgs.serve.workers.balance import spread
 from gpu_bgs.serve.workers.driver import Driver
 from gpu_bgs.serve.workers.overload import DropMeter
@@ -112,10 +113,10 @@ class Site:
             found.append(f"Too little capacity: no worker runs {waiting} of the cameras.")
         return [problem for problem in found if problem]
 
-    def picture(self, name: str) -> bytes | None:
+    def preview(self, name: str, side: int, marked: bool) -> Preview | None:
         if (camera := self.cameras.get(name)) and (driver := camera.driver):
             with contextlib.suppress(TimeoutError, WorkerLostError):
-                return driver.call(partial(driver.worker.picture, name)).result(PICTURE_TIMEOUT)
+                return driver.call(partial(driver.worker.preview, name, side, marked)).result(PICTURE_TIMEOUT)
         return None
 
     def _run(self) -> None:

@@ -3,12 +3,12 @@
 import base64
 import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import quote
 
 import cv2
 import numpy as np
@@ -20,7 +20,16 @@ from tests.serve.rig import Server, free_port, read_events, wait_for, write_conf
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="These tests use Linux's signals and limits.")
 
 ODD_NAME = '../<img src=x onerror="document.title=1"> & {"é"}\\'
-ROUTES = ("/", "/page.js", "/status", "/metrics", "/healthz", "/picture?camera=door")
+ROUTES = (
+    "/",
+    "/page.js",
+    "/status",
+    "/metrics",
+    "/healthz",
+    "/history",
+    "/view?camera=door",
+    "/picture?camera=door",
+)
 
 
 @pytest.fixture(scope="module")
@@ -78,19 +87,36 @@ def test_without_a_token_it_answers_only_to_its_own_name(server):
     assert server.get("/status", {"Host": "rebound.example"})[0] == 403
 
 
-def test_the_page_in_a_browser(server, tmp_path):
-    if not (browser := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("This test needs Chromium on the PATH.")
-    quiet = ["disable-background-networking", "disable-component-update", "disable-sync", "disable-quic"]
-    flags = ["headless", "disable-gpu", "no-first-run", *quiet, *["no-sandbox"] * (os.geteuid() == 0)]
-    flags += ["host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", f"user-data-dir={tmp_path}"]
-    flags += ["window-size=1400,1000", "virtual-time-budget=4000", "dump-dom"]
-    command = [browser, *(f"--{flag}" for flag in flags), server.url]
-    page = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
-    assert "3 cameras: 2 ended, 1 down" in page
-    assert "Connection refused" in page and "motion start" in page and "motion update" not in page
-    assert '<span class="name">../&lt;img src=x' in page and "<title>gpu-bgs status</title>" in page
-    assert '<img alt="Latest picture of door" src="picture?camera=door&amp;frames=80">' in page
+def test_history_and_media(server):
+    def history(query):
+        return json.loads(server.get(f"/history?{query}")[1])
+
+    logged = server.events("door", "motion_start", "motion_end")
+    first = server.wait_for(lambda: history("camera=door&type=motion_start,motion_end&zone=&since=&limit=1"))
+    second = history(f"camera=door&type=motion_start&type=motion_end&cursor={quote(first['next'])}")
+    (end,), (start,) = first["events"], second["events"]
+    assert logged[0].items() < start.items() and logged[1].items() < end.items()
+    assert [event["camera"] for event in history("since=2020-01-01T00:00Z")["events"]] == ["dead"]
+    assert (
+        server.get(f"/media/{end['snapshot']}")[1] == (server.folder / "media" / end["snapshot"]).read_bytes()
+    )
+    assert server.get(f"/media/{end['snapshot']}", {"Range": "bytes=0-1"}) == (206, b"\xff\xd8")
+    small = server.get(f"/media/{end['snapshot']}?size=40")[1]
+    assert cv2.imdecode(np.frombuffer(small, np.uint8), cv2.IMREAD_COLOR).shape == (30, 40, 3)
+
+
+@pytest.mark.parametrize(
+    "query", ["limit=0", "limit=x", "since=nan", "until=noon", "cursor=x", "cmaera=door"]
+)
+def test_a_mistake_in_a_search_is_named(server, query):
+    status, body = server.get(f"/history?{query}")
+    assert status == 400 and query.partition("=")[0] in body.decode()
+
+
+def test_media_gives_only_the_server_s_own_pictures_and_clips(server):
+    (server.folder / "media/mine.jpg").write_bytes(b"private")
+    for name in ("mine.jpg", "door", "..%2Fsite.toml", "../site.toml", f"{server.config}", "a%00.jpg"):
+        assert server.get(f"/media/{name}")[0] == 404
 
 
 def test_a_second_server_on_the_same_state_is_refused(server, walk, tmp_path):
@@ -139,7 +165,7 @@ def test_a_token_guards_every_route(walk, tmp_path):
     basic = "Basic " + base64.b64encode("anyone:sésame".encode()).decode()
     with Server(tmp_path, {"door": walk}, token="sésame") as server:
         server.wait_for(lambda: server.get(ROUTES[-1], {"Authorization": basic})[0] == 200)
-        for route in (*ROUTES, "/events"):
+        for route in (*ROUTES, "/events", "/media/a.jpg"):
             for wrong in ("", "Bearer", "Bearer sesame", "Basic ???"):
                 assert server.get(route, {"Authorization": wrong})[0] == 401
         for route in ROUTES:

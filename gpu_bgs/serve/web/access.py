@@ -25,9 +25,11 @@ def guard(token: str | None) -> Middleware:
             if not is_loopback(_addressee(request)):
                 raise web.HTTPForbidden(text="Use localhost or 127.0.0.1, or set a token in the config.\n")
         elif not secrets.compare_digest(_credential(request), token.encode()):
+            # A browser answers `Basic` with a prompt, which would keep the page from hearing of the refusal.
+            scheme = "Bearer" if request.headers.get("X-Requested-With") == "fetch" else "Basic"
             raise web.HTTPUnauthorized(
                 text="Send the config's token as a bearer token, or as the password with any user name.\n",
-                headers={"WWW-Authenticate": 'Basic realm="gpu-bgs", charset="UTF-8"'},
+                headers={"WWW-Authenticate": f'{scheme} realm="gpu-bgs", charset="UTF-8"'},
             )
         return await handler(request)
 

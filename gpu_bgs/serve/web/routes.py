@@ -1,4 +1,4 @@
-"""The read-only HTTP side of a site: status page, metrics, health and the live event stream."""
+"""The read-only HTTP side of a site: its routes, with metrics, health and the live event stream."""
 
 import asyncio
 import collections
@@ -7,30 +7,29 @@ import logging
 import os
 import threading
 from importlib.resources import files
-from typing import Any, Self
+from importlib.resources.abc import Traversable
+from typing import Self
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from gpu_bgs.errors import InputError
-from gpu_bgs.serve.site import Site, SiteCamera
+from gpu_bgs.serve.site import Site
 from gpu_bgs.serve.web.access import guard
 from gpu_bgs.serve.web.metrics import registry_for
+from gpu_bgs.serve.web.past import PastRoutes
+from gpu_bgs.serve.web.present import PresentRoutes
+from gpu_bgs.serve.web.queries import explain_mistakes
 
 log = logging.getLogger(__name__)
 
 STREAM_BACKLOG = 10_000
 """A client of the event stream that falls this many writes behind is disconnected."""
 _KEEP_ALIVE = 15.0
-_PAGE = {
-    "/": ("index.html", "text/html"),
-    "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
-}
+_CONTENT_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
 _HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
@@ -45,11 +44,15 @@ class WebServer:
         self._streams: set[asyncio.Queue[list[str]]] = set()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="web", daemon=True)
-        app = web.Application(middlewares=[guard(site.config.token)])
+        self._present, past = PresentRoutes(site), PastRoutes(site)
+        app = web.Application(middlewares=[guard(site.config.token), explain_mistakes])
         app.on_response_prepare.append(_add_headers)
-        app.add_routes(web.get(route, _page_file(*file)) for route, file in _PAGE.items())
-        app.router.add_get("/status", self._status)
-        app.router.add_get("/picture", self._picture)
+        app.add_routes(map(_page_route, (files(__package__) / "page").iterdir()))
+        app.router.add_get("/status", self._present.status)
+        app.router.add_get("/picture", self._present.picture)
+        app.router.add_get("/view", self._present.view)
+        app.router.add_get("/history", past.history)
+        app.router.add_get("/media/{name:.+}", past.media)
         app.router.add_get("/metrics", self._metrics)
         app.router.add_get("/healthz", self._health)
         app.router.add_get("/events", self._events, allow_head=False)
@@ -73,25 +76,13 @@ class WebServer:
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+        self._present.close()
 
     async def _listen(self) -> None:
         await self._runner.setup()
         await web.TCPSite(self._runner, *self._site.config.listen).start()
         host, port = self._runner.addresses[0][:2]
         log.info("Status page: http://%s:%d/", f"[{host}]" if ":" in host else host, port)
-
-    async def _status(self, request: web.Request) -> web.Response:
-        site = self._site
-        cameras = [_describe(camera) for camera in site.cameras.values()]
-        return web.json_response(
-            {"cameras": cameras, "problems": site.problems(), "events": list(site.journal.recent)}
-        )
-
-    async def _picture(self, request: web.Request) -> web.Response:
-        picture = await asyncio.to_thread(self._site.picture, request.query.get("camera", ""))
-        if picture is None:
-            raise web.HTTPNotFound(text="No picture of that camera. Ask for /picture?camera=NAME.\n")
-        return web.Response(body=picture, content_type="image/jpeg")
 
     async def _metrics(self, request: web.Request) -> web.Response:
         text = await asyncio.to_thread(generate_latest, self._registry)
@@ -135,26 +126,13 @@ class WebServer:
             stream.put_nowait(lines)
 
 
-def _describe(camera: SiteCamera) -> dict[str, Any]:
-    state = camera.state
-    fields = ("reason", "width", "height", "fps", "decoder", "frames", "dropped", "corrupt", "reconnects")
-    return {
-        "name": camera.settings.name,
-        "source": camera.settings.shown,
-        "state": state.status,
-        "motion": state.tracker.in_motion,
-        "worker": camera.worker_name,
-        **{field: getattr(state, field) for field in fields},
-    }
-
-
-def _page_file(name: str, content_type: str) -> Handler:
-    body = (files("gpu_bgs.serve.web") / "page" / name).read_bytes()
+def _page_route(file: Traversable) -> web.RouteDef:
+    body, content_type = file.read_bytes(), _CONTENT_TYPES.get(file.name.rpartition(".")[2])
 
     async def send(request: web.Request) -> web.Response:
         return web.Response(body=body, content_type=content_type, charset="utf-8")
 
-    return send
+    return web.get("/" if file.name == "index.html" else f"/{file.name}", send)
 
 
 async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:

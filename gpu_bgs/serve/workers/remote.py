@@ -14,6 +14,7 @@ import gpu_bgs
 from gpu_bgs.errors import GpuBgsError
 from gpu_bgs.pipeline.settings import CameraSettings
 from gpu_bgs.pipeline.state import CameraState
+from gpu_bgs.serve.preview import Preview
 from gpu_bgs.serve.workers.worker import Checkpoint, Results, Worker, WorkerLostError
 
 _STATES_EVERY = 1.0
@@ -105,8 +106,8 @@ class RemoteWorker:
     def step(self, wait: float) -> Results:
         return self._call("step", wait)
 
-    def picture(self, name: str) -> bytes | None:
-        return self._call("picture", name)
+    def preview(self, name: str, side: int, marked: bool) -> Preview | None:
+        return self._call("preview", name, side, marked)
 
     def close(self) -> None:
         self._link.kill()

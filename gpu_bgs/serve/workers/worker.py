@@ -7,26 +7,22 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-import cv2
 import numpy as np
 
-from gpu_bgs.backends import to_host
 from gpu_bgs.errors import GpuBgsError
 from gpu_bgs.events import Event
 from gpu_bgs.options import Options
 from gpu_bgs.pipeline.group import MonitorGroup
 from gpu_bgs.pipeline.item import Item
 from gpu_bgs.pipeline.monitor import Monitor
-from gpu_bgs.pipeline.overlay import draw_overlay
 from gpu_bgs.pipeline.settings import CameraSettings
 from gpu_bgs.pipeline.sinks.base import Sink
 from gpu_bgs.pipeline.state import CameraState
 from gpu_bgs.pipeline.warm_up import KernelWarmUp
 from gpu_bgs.serve.outputs import camera_sinks
+from gpu_bgs.serve.preview import Preview, make_preview
 
 log = logging.getLogger(__name__)
-
-PICTURE_WIDTH = 640
 
 
 @dataclass
@@ -68,7 +64,7 @@ class WorkerLike(Protocol):
     def remove(self, name: str, finish: bool) -> Checkpoint: ...
     def checkpoint(self, name: str) -> Checkpoint: ...
     def step(self, wait: float) -> Results: ...
-    def picture(self, name: str) -> bytes | None: ...
+    def preview(self, name: str, side: int, marked: bool) -> Preview | None: ...
     def close(self) -> None: ...
 
 
@@ -132,22 +128,9 @@ class Worker:
         results.parcels = self._take_parcels()
         return results
 
-    def picture(self, name: str) -> bytes | None:
-        """The camera's latest frame with its overlay, as a small JPEG."""
+    def preview(self, name: str, side: int, marked: bool) -> Preview | None:
         monitor = self._group.monitors.get(name)
-        item = monitor.latest if monitor else None
-        if item is None or item.detection is None or item.decoded is None:
-            return None
-        image, mask = to_host(item.decoded.image), to_host(item.detection.mask)
-        scale = min(PICTURE_WIDTH / max(mask.shape), 1)
-        size = [max(round(side * scale), 1) for side in mask.shape[::-1]]
-        overlay = draw_overlay(
-            cv2.resize(image, size),
-            np.asarray(cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST), np.uint8),
-            item.boxes * scale,
-            light_changed=item.detection.light_changed,
-        )
-        return cv2.imencode(".jpg", overlay, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+        return make_preview(monitor.latest, side, marked) if monitor else None
 
     def close(self) -> None:
         self._group.close()

@@ -1,107 +1,72 @@
-// Names and reasons are users' text: they enter the page through textContent only.
-const REFRESH_MS = 1000;
-// Spelt out, since fetch refuses an address that inherits a password from the page's own.
-const STATUS_URL = new URL("status", location.origin + location.pathname);
-const $ = (selector, within = document) => within.querySelector(selector);
-const cards = new Map();
+// Keeps the status fresh, says so when it is not, and shows the view that the address names.
+import * as camera from "./camera.js";
+import * as cameras from "./cameras.js";
+import { $, element, setText } from "./dom.js";
+import * as history from "./history.js";
+import { Refusal, getJson, oneAtATime } from "./server.js";
+import { counted, moment } from "./words.js";
 
-// Only pictures on screen are fetched, so a site of hundreds costs the server no more than one of a dozen.
-const onScreen = new Set();
-const observer = new IntersectionObserver((entries) => {
-  for (const { target, isIntersecting } of entries) {
-    if (isIntersecting) onScreen.add(target);
-    else onScreen.delete(target);
-    refreshPicture(target);
+const REFRESH_MS = 1000;
+// Each has `open(query)`, called when the address changes, and `update(status)`.
+const VIEWS = { cameras, history, camera };
+
+let view, status, heardAt;
+
+function showProblems(problems) {
+  if ($("#problems").textContent === problems.join("")) return;
+  $("#problems").replaceChildren(...problems.map((text) => element("li", {}, text)));
+}
+
+function showOutOfDate(error) {
+  document.body.classList.add("unreachable");
+  setText($("#summary"), "State unknown");
+  document.title = "No contact · gpu-bgs";
+  const age = heardAt ? ` What you see is out of date: it is from ${moment(heardAt)}.` : "";
+  let cause = "The server does not answer.";
+  if (error instanceof Refusal) cause = `The server answers with error ${error.status}.`;
+  if (error.status === 401) cause = "The token has changed. Reload this page, and sign in with the new one.";
+  showProblems([cause + age]);
+}
+
+function showStatus() {
+  const states = Object.entries(Object.groupBy(status.cameras, (each) => each.state));
+  const tally = states.map(([state, group]) => `${group.length} ${state}`).join(", ");
+  const down = status.cameras.filter((each) => each.state === "down").length;
+  document.title = down ? `${down} down · gpu-bgs` : "gpu-bgs status";
+  setText($("#summary"), `${counted(status.cameras.length, "camera")}: ${tally}`);
+  view.update(status);
+  document.body.classList.remove("unreachable");
+  showProblems(status.problems);
+}
+
+const refresh = oneAtATime(async () => {
+  try {
+    status = await getJson("status");
+  } catch (error) {
+    return showOutOfDate(error);
+  }
+  heardAt = Date.now() / 1000;
+  try {
+    showStatus();
+  } catch (error) {
+    document.body.classList.add("unreachable");
+    showProblems([`The page cannot show the server's answer, and may be out of date: ${error.message}`]);
   }
 });
 
-function element(tag, ...children) {
-  const node = document.createElement(tag);
-  node.append(...children);
-  return node;
+function route() {
+  const [wanted, query] = location.hash.slice(1).split("?");
+  const name = Object.hasOwn(VIEWS, wanted) ? wanted : "cameras";
+  for (const main of document.querySelectorAll("main")) main.hidden = main.id !== `${name}-view`;
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+  $("#event").close();
+  view = VIEWS[name];
+  view.open(new URLSearchParams(query));
+  if (status) view.update(status);
 }
 
-function addCard(name) {
-  const card = $("#card").content.firstElementChild.cloneNode(true);
-  const image = $("img", card);
-  card.dataset.name = name;
-  $(".name", card).textContent = name;
-  image.alt = `Latest picture of ${name}`;
-  image.onload = () => (image.hidden = false);
-  image.onerror = () => (image.hidden = true);
-  $("#cameras").append(card);
-  observer.observe(card);
-  cards.set(name, card);
-  return card;
-}
-
-function refreshPicture(card) {
-  const image = $("img", card);
-  const { name, frames, pictured } = card.dataset;
-  if (!onScreen.has(card) || !image.complete || frames === "0" || frames === pictured) return;
-  card.dataset.pictured = frames;
-  image.src = `picture?${new URLSearchParams({ camera: name, frames })}`;
-}
-
-function showCamera(camera) {
-  const card = cards.get(camera.name) ?? addCard(camera.name);
-  const state = camera.motion ? "motion" : camera.state;
-  const troubles = ["dropped", "corrupt", "reconnects"].filter((key) => camera[key]);
-  const count = (key) => `${camera[key].toLocaleString()}\u00a0${key}`;
-  Object.assign(card.dataset, { state, frames: camera.frames });
-  card.title = `${camera.source}\nWorker: ${camera.worker ?? "none"}`;
-  $(".state", card).textContent = state;
-  $(".reason", card).textContent = camera.reason;
-  $(".stream", card).textContent = camera.width
-    ? `${camera.width}×${camera.height} · ${camera.fps.toFixed(1)} frames/s · decoded on ${camera.decoder}`
-    : camera.source;
-  $(".counts", card).textContent = ["frames", ...troubles].map(count).join(" · ");
-  refreshPicture(card);
-}
-
-function showEvent(event) {
-  // A file's events count seconds from its start; a live camera's are in Unix time.
-  const time = event.time > 1e9 ? new Date(event.time * 1000).toLocaleTimeString() : `${event.time.toFixed(1)} s`;
-  return element("li", ...[time, event.camera, event.type.replace("_", " ")].map((text) => element("span", text)));
-}
-
-function showProblems(problems) {
-  $("#problems").replaceChildren(...problems.map((text) => element("li", text)));
-}
-
-function applyFilter() {
-  const wanted = $("#filter").value.toLowerCase();
-  for (const [name, card] of cards) card.hidden = !`${name} ${card.dataset.state}`.toLowerCase().includes(wanted);
-}
-
-function show({ cameras, events, problems }) {
-  const names = new Set(cameras.map((camera) => camera.name));
-  for (const [name, card] of cards) {
-    if (names.has(name)) continue;
-    observer.unobserve(card);
-    onScreen.delete(card);
-    cards.delete(name);
-    card.remove();
-  }
-  cameras.forEach(showCamera);
-  applyFilter();
-  const states = Object.entries(Object.groupBy(cameras, (camera) => camera.state));
-  $("#summary").textContent =
-    `${cameras.length} ${cameras.length === 1 ? "camera" : "cameras"}: ` +
-    states.map(([state, group]) => `${group.length} ${state}`).join(", ");
-  $("#events").replaceChildren(...events.toReversed().map(showEvent));
-  showProblems(problems);
-}
-
-async function refresh() {
-  const status = await fetch(STATUS_URL)
-    .then((response) => response.json())
-    .catch(() => null);
-  document.body.classList.toggle("unreachable", !status);
-  if (status) show(status);
-  else showProblems(["The server does not answer. What you see is out of date."]);
-  setTimeout(refresh, REFRESH_MS);
-}
-
-$("#filter").oninput = applyFilter;
+addEventListener("hashchange", route);
+document.addEventListener("visibilitychange", refresh);
+setInterval(refresh, REFRESH_MS);
+route();
 refresh();
