@@ -40,7 +40,10 @@ def test_files_give_the_events_of_one_machine(cluster, add_node, tmp_path):
         server.stop()
     for name, (width, height) in sizes.items():
         expected = [event for item in items if item.camera == name for event in item.events]
-        assert expected and server.events(name) == expected
+        events = server.events(name)
+        snapshots = [event.pop("snapshot") for event in events if event["type"] == "motion_end"]
+        assert expected and events == expected
+        assert all((tmp_path / "media" / path).read_bytes().startswith(b"\xff\xd8") for path in snapshots)
         assert gpu_bgs.BackgroundSubtractor.load(tmp_path / f"state/{name}.npz").frame_shape[:2] == (
             height,
             width,

@@ -13,6 +13,11 @@ from paho.mqtt.enums import CallbackAPIVersion
 from tests.serve.rig import PASSWORD, USER, free_port, wait_for
 
 
+def first_of_each(events):
+    """The events without their repeats."""
+    return [json.loads(text) for text in dict.fromkeys(map(json.dumps, events))]
+
+
 class Broker:
     """mosquitto. It needs the password, and keeps subscriptions over a restart."""
 

@@ -102,11 +102,11 @@ class RtspServer:
         """For a config, whose reader needs `Server.ENVIRONMENT`."""
         return f"rtsp://{USER}:${{CAMERA_PASSWORD}}@127.0.0.1:{self.port}/{name}"
 
-    def publish(self, name, video):
+    def publish(self, name, video, *, sound=False):
         """Play a video in a loop as the camera `name`, in place of any earlier one. Returns its source."""
         if name in self._publishers:
             self._publishers.pop(name).stop()
-        self._publishers[name] = Publisher(f"rtsp://127.0.0.1:{self.port}/{name}", video)
+        self._publishers[name] = Publisher(f"rtsp://127.0.0.1:{self.port}/{name}", video, sound)
         return self.source(name)
 
     def wait_for_cameras(self):
@@ -127,8 +127,8 @@ class RtspServer:
 class Publisher:
     """A camera: it sends a video's packets at their own pace, for ever, and reconnects."""
 
-    def __init__(self, url, video):
-        self.sending = False
+    def __init__(self, url, video, sound=False):
+        self.sending, self._sound = False, sound
         self.stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, args=(url, video), daemon=True)
         self._thread.start()
@@ -148,6 +148,7 @@ class Publisher:
         with av.open(video) as source, av.open(url, "w", "rtsp", {"rtsp_transport": "tcp"}) as output:
             template = source.streams.video[0]
             stream, period = output.add_stream_from_template(template), 1 / Fraction(template.average_rate)
+            microphone = self._sound and output.add_stream("pcm_alaw", 8000, layout="mono")
             packets = [(bytes(packet), packet.is_keyframe) for packet in source.demux() if packet.size]
             began = time.monotonic()
             for number, (data, is_key) in enumerate(itertools.cycle(packets)):
@@ -157,6 +158,11 @@ class Publisher:
                 packet.stream, packet.time_base, packet.is_keyframe = stream, period, is_key
                 packet.pts = packet.dts = number
                 output.mux(packet)
+                if microphone:
+                    packet = av.Packet(random.randbytes(int(8000 * period)))
+                    packet.stream, packet.time_base = microphone, period
+                    packet.pts = packet.dts = number
+                    output.mux(packet)
                 self.sending = True
 
 
@@ -164,7 +170,14 @@ def write_config(path, cameras, **settings):
     """`cameras` maps names to a source, or to a table with one."""
 
     def lines(table):
-        return [f"{key} = {json.dumps(value, default=str)}" for key, value in table.items()]
+        return [f"{key} = {toml(value)}" for key, value in table.items()]
+
+    def toml(value):
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{json.dumps(key)} = {toml(item)}" for key, item in value.items()) + "}"
+        return (
+            f"[{', '.join(map(toml, value))}]" if isinstance(value, list) else json.dumps(value, default=str)
+        )
 
     text = lines(settings)
     for name, camera in cameras.items():

@@ -18,7 +18,7 @@ from gpu_bgs.serve.delivery import Delivery
 from gpu_bgs.serve.names import safe_name
 from gpu_bgs.serve.receivers import sender
 from gpu_bgs.serve.stores.media_parcels import SentMedia
-from tests.serve.receivers import Broker, Hook
+from tests.serve.receivers import Broker, Hook, first_of_each
 from tests.serve.rig import PASSWORD, free_port, wait_for
 
 SQUARE = [[0, 0], [1, 0], [1, 1], [0, 1]]
@@ -63,10 +63,6 @@ def numbered(*numbers):
 
 def event(kind, **fields):
     return make_event("door", kind, time.time(), **fields)
-
-
-def first_of_each(events):
-    return [json.loads(text) for text in dict.fromkeys(map(json.dumps, events))]
 
 
 def with_snapshot(delivery, picture):
