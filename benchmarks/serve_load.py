@@ -64,7 +64,7 @@ def read(server, decoder):
 def only_decode(urls):
     def decode(url):
         with av.open(url, options={"rtsp_transport": "tcp"}) as container:
-            container.streams.video[0].thread_count = 1
+            container.streams.video[0].codec_context.thread_count = 1
             for _ in container.decode(video=0):
                 pass
 

@@ -38,7 +38,7 @@ class KernelClock:
 
 def decoding_seconds(video):
     with av.open(video) as container:
-        container.streams.video[0].thread_count = 1
+        container.streams.video[0].codec_context.thread_count = 1
         began = time.process_time()
         frames = sum(1 for _ in container.decode(video=0))
         return (time.process_time() - began) / frames
