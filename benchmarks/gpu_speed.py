@@ -17,11 +17,11 @@ import numpy as np
 import gpu_bgs
 from benchmarks import mog2
 from benchmarks.footage import SCENES, SIZES, Footage, there_and_back
-from benchmarks.planning import bytes_used, detector_launches
 from benchmarks.timing import print_table
 from gpu_bgs.backends import get_backend
 from gpu_bgs.backends.launch import Job, Launch
 from gpu_bgs.detection.change import change_kernel
+from tests.kernels.planning import bytes_used, detector_launches
 
 
 class Bench:

@@ -9,10 +9,10 @@ are those of every array that a stage uses, once each.
 import math
 
 import gpu_bgs
-from benchmarks import nvrtc
 from benchmarks.footage import SCENES, SIZES, Footage
-from benchmarks.planning import Planner, bytes_used, detector_launches
 from benchmarks.timing import print_table
+from tests.kernels import nvrtc
+from tests.kernels.planning import Planner, bytes_used, detector_launches
 
 # One multiprocessor of compute capability 9.0, from the CUDA C++ Programming Guide.
 WARPS, BLOCKS, REGISTERS, SHARED_BYTES, RESERVED_SHARED_BYTES = 64, 32, 65_536, 228 * 1024, 1024

@@ -13,10 +13,10 @@ import psutil
 
 import gpu_bgs
 from benchmarks.footage import FRAMES, SCENES, SIZES, there_and_back
-from benchmarks.planning import Planner
 from benchmarks.timing import race
 from gpu_bgs.backends.host import HostBackend
 from gpu_bgs.backends.host_compiler import Compiler, find_compiler
+from tests.kernels.planning import Planner
 
 
 def on(frames, call):

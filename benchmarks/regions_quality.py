@@ -17,7 +17,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 import gpu_bgs
-from benchmarks.regions_pictures import blobs, f_measure, letters, rmse, spoil
+from tests.regions.pictures import blobs, f_measure, letters, rmse, spoil
 
 Filter = Callable[[np.ndarray], np.ndarray]
 Labelled = list[tuple[np.ndarray, np.ndarray]]

@@ -19,8 +19,8 @@ import cv2
 import numpy as np
 
 import gpu_bgs
-from benchmarks.regions_pictures import letters, spoil
 from gpu_bgs.backends import Backend, get_backend
+from tests.regions.pictures import letters, spoil
 
 SIZES = {"256x256": (256, 256), "1080p": (1080, 1920), "4K": (2160, 3840)}
 

@@ -6,9 +6,9 @@ import pytest
 from gpu_bgs.video.sources import open_source
 
 
-def test_the_demo_writes_a_video_and_a_picture_and_halves_mog2s_errors(cli):
+def test_the_demo_writes_a_video_and_a_picture_and_halves_mog2s_errors(command):
     pytest.importorskip("av")
-    status, output, _ = cli("demo", "-o", "shown")
+    status, output, _ = command("demo", "-o", "shown")
     assert status == 0
     theirs, ours = (float(re.search(rf"{name} +\| +([\d.]+)", output)[1]) for name in ("MOG2", "gpu_bgs"))
     assert 1 - ours < (1 - theirs) / 2

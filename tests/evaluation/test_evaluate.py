@@ -43,21 +43,21 @@ def moving(truths):
 
 
 @pytest.fixture
-def methods(cli):
+def methods(command):
     def run(*arguments):
-        status, output, messages = cli("evaluate", *arguments, "--json")
+        status, output, messages = command("evaluate", *arguments, "--json")
         assert status == 0, messages
         return json.loads(output)["methods"]
 
     return run
 
 
-def test_we_beat_the_peers_through_a_switch_and_the_table_says_what_the_json_does(cli, methods):
+def test_we_beat_the_peers_through_a_switch_and_the_table_says_what_the_json_does(command, methods):
     write_cdnet("set/room [red]")
     overall = {name: method["overall"] for name, method in methods("set").items()}
     assert overall["gpu_bgs"]["f_measure"] > max(overall[peer]["f_measure"] for peer in ("MOG2", "KNN"))
     assert all(row["frames"] == 12 and row["frames_per_second"] > 0 for row in overall.values())
-    table = cli("evaluate", "set")[1]
+    table = command("evaluate", "set")[1]
     assert "room [red]" in table
     assert all(f"{row[metric]:.4f}" in table for row in overall.values() for metric in ("f_measure", "pwc"))
 
@@ -82,11 +82,11 @@ def test_only_the_regions_of_interest_are_scored_and_the_last_frame_counts(metho
     assert [counts[name] for name in ("tp", "fp", "fn", "tn")] == [expected, 6 * 72 * 50 - expected, 0, 0]
 
 
-def test_a_trimmed_copy_scores_the_same_frames_and_says_what_it_lacks(cli):
+def test_a_trimmed_copy_scores_the_same_frames_and_says_what_it_lacks(command):
     write_cdnet("room", scored="5 12")
     for number in (1, 2, 12):
         Path(f"room/input/in{number:06d}.png").unlink()
-    _, output, messages = cli("evaluate", "room", "--json", "--results", "Truth=room/groundtruth")
+    _, output, messages = command("evaluate", "room", "--json", "--results", "Truth=room/groundtruth")
     assert json.loads(output)["methods"]["Truth"]["clips"]["room"]["tp"] == moving(TRUTHS[4:11])
     assert "lacks 1 of the frames" in messages
 
@@ -120,9 +120,9 @@ def test_a_video_and_its_truth_video_with_masks_in_any_form(methods, dataset):
         assert found[name]["overall"]["f_measure"] == 1
 
 
-def test_the_masks_of_detect_score_as_the_detector_does(cli, methods):
+def test_the_masks_of_detect_score_as_the_detector_does(command, methods):
     write_cdnet("room")
-    assert cli("detect", "room/input", "--masks", "masks")[0] == 0
+    assert command("detect", "room/input", "--masks", "masks")[0] == 0
     found = methods("room", "--results", "Stored=masks")
     assert found["Stored"]["overall"]["pwc"] == found["gpu_bgs"]["overall"]["pwc"]
 
@@ -156,11 +156,11 @@ def test_relighting_is_repeatable_and_floods_a_peer(methods):
         (lambda: write_cdnet("set/bad", [blank + 170 for blank in BLANKS]), "labels no pixel"),
     ],
 )
-def test_a_bad_clip_is_named_and_left_out_and_the_rest_is_scored(cli, damage, cause):
+def test_a_bad_clip_is_named_and_left_out_and_the_rest_is_scored(command, damage, cause):
     write_cdnet("set/good")
     shutil.copytree("set/good", "set/bad")
     damage()
-    status, output, messages = cli("evaluate", "set", "--json")
+    status, output, messages = command("evaluate", "set", "--json")
     report = json.loads(output)
     assert (status, report["failed"], list(report["methods"]["MOG2"]["clips"])) == (1, ["bad"], ["good"])
     assert cause in messages
@@ -169,10 +169,10 @@ def test_a_bad_clip_is_named_and_left_out_and_the_rest_is_scored(cli, damage, ca
 @pytest.mark.parametrize(
     ("masks", "cause"), [(TRUTHS[:-1], "no mask for frame 12"), (TRUTHS * 2, "more masks")]
 )
-def test_a_truth_video_of_another_length_is_refused(cli, masks, cause):
+def test_a_truth_video_of_another_length_is_refused(command, masks, cause):
     write_video("set/yard.mp4", [shot.frame for shot in SHOTS])
     write_video("set/yard.truth.mkv", masks)
-    status, _, messages = cli("evaluate", "set")
+    status, _, messages = command("evaluate", "set")
     assert status == 1 and cause in messages
 
 
@@ -189,20 +189,20 @@ def test_a_truth_video_of_another_length_is_refused(cli, masks, cause):
         (["room", "--roc", "--min-size", "4"], "--min-size has no effect"),
     ],
 )
-def test_a_wrong_request_names_its_cause(cli, arguments, cause):
+def test_a_wrong_request_names_its_cause(command, arguments, cause):
     write_cdnet("room")
-    status, output, messages = cli("evaluate", *arguments)
+    status, output, messages = command("evaluate", *arguments)
     assert (status, output) == (1, "") and cause in messages
 
 
-def test_roc_ranks_the_regressions_over_plain_differences_and_plots(cli):
+def test_roc_ranks_the_regressions_over_plain_differences_and_plots(command):
     pytest.importorskip("matplotlib")
     write_images("$room$/input", "%d.png", [SHOTS[0].frame] * 25 + [shot.frame for shot in SHOTS[4:]])
     write_images("$room$/groundtruth", "%d.png", BLANKS[:1] * 25 + TRUTHS[4:])
-    status, output, _ = cli("evaluate", "$room$", "--roc", "--roc-step", 2, "--json", "-o", "plots")
+    status, output, _ = command("evaluate", "$room$", "--roc", "--roc-step", 2, "--json", "-o", "plots")
     auc = json.loads(output)["auc"]["mean"]
     assert status == 0
     for window in ("3x3", "5x5", "7x7"):
         assert min(auc[test][window] for test in ("Paper", "Ohta")) > max(0.85, auc["Difference"][window])
     assert all(cv2.imread(f"plots/{name}.png").std() > 10 for name in ("roc", "comparagrams"))
-    assert f"{auc['Xie']['5x5']:.3f}" in cli("evaluate", "$room$", "--roc", "--roc-step", 2)[1]
+    assert f"{auc['Xie']['5x5']:.3f}" in command("evaluate", "$room$", "--roc", "--roc-step", 2)[1]

@@ -132,14 +132,14 @@ def test_infinity_agrees_only_with_itself_and_nan_with_nothing(result, reference
     assert agreement.passed == passed
 
 
-def test_a_disagreement_on_the_users_clip_is_printed_and_fails(cli, monkeypatch, tmp_path):
+def test_a_disagreement_on_the_users_clip_is_printed_and_fails(command, monkeypatch, tmp_path):
     (tmp_path / "frames").mkdir()
     for sample in generated_clip(3):
         cv2.imwrite(f"frames/{sample.number}.png", sample.image[60:100, 130:180])
     faulty = tampering("change_test", one_nan)
     monkeypatch.setattr(runs, "find_backends", lambda threads: ([faulty], {"cuda": "No GPU."}))
     monkeypatch.setattr("gpu_bgs.evaluation.validation.workloads.LARGE", (70, 50))
-    status, output, messages = cli("validate", "frames")
+    status, output, messages = command("validate", "frames")
     assert (status, messages) == (1, "")
     assert all(text in output for text in ("FAILED, NaN", "Tolerances", "cuda: not tried", "DISAGREES"))
 
@@ -148,6 +148,6 @@ def test_a_disagreement_on_the_users_clip_is_printed_and_fails(cli, monkeypatch,
     ("arguments", "cause"),
     [(["--require", "cuda:99"], "Error"), (["--picture", "diff.txt"], ".png"), (["."], "no images")],
 )
-def test_a_request_that_cannot_be_met_fails_before_any_work(cli, arguments, cause):
-    status, output, messages = cli("validate", *arguments)
+def test_a_request_that_cannot_be_met_fails_before_any_work(command, arguments, cause):
+    status, output, messages = command("validate", *arguments)
     assert (status, output) == (1, "") and cause in messages

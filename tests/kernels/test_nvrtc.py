@@ -4,7 +4,7 @@ import ctypes
 
 import pytest
 
-from benchmarks import nvrtc
+from tests.kernels import nvrtc
 
 pytestmark = pytest.mark.slow
 

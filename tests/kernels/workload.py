@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 import gpu_bgs
-from benchmarks.planning import Planner
 from gpu_bgs.backends.launch import Kernel
 from gpu_bgs.backends.reference import NumpyBackend
 from gpu_bgs.evaluation.synthetic import Conditions, Scene, Walker, switch
 from tests.core.scenes import yuv_of
+from tests.kernels.planning import Planner
 
 SIZE = (77, 43)  # several blocks each way, the last ones cut short
 ZONES = {

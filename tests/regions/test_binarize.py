@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from benchmarks.regions_pictures import blobs, f_measure, letters, spoil
 from gpu_bgs import binarize
 from gpu_bgs.errors import InputError
+from tests.regions.pictures import blobs, f_measure, letters, spoil
 
 Y, X = np.mgrid[:200, :256]
 

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from benchmarks.regions_pictures import letters, rmse, spoil
 from gpu_bgs import denoise
 from gpu_bgs.errors import InputError
 from gpu_bgs.regions.elements import structure_of
 from gpu_bgs.regions.selection import chi_square_limit
+from tests.regions.pictures import letters, rmse, spoil
 
 Y, X = np.mgrid[:64, :80]
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from benchmarks.regions_pictures import f_measure, letters, spoil
 from gpu_bgs import denoise
 from gpu_bgs.backends import get_backend, to_host
 from gpu_bgs.regions.binarization import local_mask_plan
 from gpu_bgs.regions.filtering import denoise_plan
+from tests.regions.pictures import f_measure, letters, spoil
 
 
 def test_one_plan_filters_frame_after_frame_in_place(backend):

@@ -1,24 +1,17 @@
 import numpy as np
 import pytest
 
-from benchmarks.regions_pictures import blobs, letters, spoil
 from gpu_bgs import binarize, denoise
-from gpu_bgs.cli import main
 from gpu_bgs.video.stills import read_image, write_image
+from tests.regions.pictures import blobs, letters, spoil
 
 NOISY = spoil(letters()[:64, :96], 10, 0.05)
 
 
 @pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def run(command, tmp_path):
     (tmp_path / "in").mkdir()
-
-
-def run(line):
-    with pytest.raises(SystemExit) as stop:
-        main(line.split())
-    return stop.value.code
+    return lambda line: command(*line.split())
 
 
 @pytest.mark.parametrize(
@@ -29,27 +22,28 @@ def run(line):
         ("png", np.dstack([NOISY, NOISY[::-1], 255 - NOISY, NOISY]).astype(np.uint16) * 257),
     ],
 )
-def test_denoise_keeps_depth_and_channels(suffix, image):
+def test_denoise_keeps_depth_and_channels(run, suffix, image):
     write_image(f"a.{suffix}", image)
-    assert run(f"denoise a.{suffix} b.{suffix}") == 0
+    assert run(f"denoise a.{suffix} b.{suffix}").status == 0
     np.testing.assert_array_equal(read_image(f"b.{suffix}", keep_alpha=True), denoise(image), strict=True)
 
 
-def test_flags_reach_the_functions():
+def test_flags_reach_the_functions(run):
     write_image("a.png", NOISY)
-    assert run("denoise a.png b.png --elements square,lines --sigma 6 --no-repair") == 0
-    assert run("binarize a.png c.png --bright --levels 2") == 0
+    assert run("denoise a.png b.png --elements square,lines --sigma 6 --no-repair").status == 0
+    assert run("binarize a.png c.png --bright --levels 2").status == 0
     expected = denoise(NOISY, elements=["square", "lines"], sigma=6, repair=False)
     np.testing.assert_array_equal(read_image("b.png"), expected)
     np.testing.assert_array_equal(read_image("c.png"), binarize(NOISY, dark=False, levels=2))
 
 
-def test_a_folder_gives_lossless_masks_and_a_bad_file_is_skipped(tmp_path, capsys):
+def test_a_folder_gives_lossless_masks_and_a_bad_file_is_skipped(run, tmp_path):
     for name in ("a.jpg", "a.png", "c.JPG"):
         write_image(f"in/{name}", blobs(8)[0])
     (tmp_path / "in/b.png").write_text("not an image")
-    assert run("binarize in out") == 1
-    assert "b.png" in capsys.readouterr().err
+    outcome = run("binarize in out")
+    assert outcome.status == 1
+    assert "b.png" in outcome.err
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["a.jpg.png", "a.png", "c.png"]
     assert set(read_image("out/c.png").flat) == {0, 255}
 
@@ -66,9 +60,10 @@ def test_a_folder_gives_lossless_masks_and_a_bad_file_is_skipped(tmp_path, capsy
         ("binarize in out --levels 0", "levels"),
     ],
 )
-def test_a_mistake_is_one_line_and_changes_nothing(tmp_path, capsys, line, message):
+def test_a_mistake_is_one_line_and_changes_nothing(run, tmp_path, line, message):
     write_image("in/a.tif", NOISY.astype(np.uint16))
-    assert run(line) == 1
-    assert message in capsys.readouterr().err.splitlines()[-1]
+    outcome = run(line)
+    assert outcome.status == 1
+    assert message in outcome.err.splitlines()[-1]
     assert [path.name for path in tmp_path.rglob("*")] == ["in", "a.tif"]
     np.testing.assert_array_equal(read_image("in/a.tif"), NOISY)

@@ -6,7 +6,7 @@ import pytest
 for package in ("aiohttp", "filelock", "prometheus_client", "pydantic"):
     pytest.importorskip(package, reason="The server's tests need the extra `serve`.")
 
-from tests.serve.live import MjpegCamera  # noqa: E402
+from tests.serve.live import mjpeg_camera  # noqa: E402
 from tests.serve.rig import RtspServer, film  # noqa: E402
 
 
@@ -27,5 +27,5 @@ def start_rtsp(tmp_path_factory):
 @pytest.fixture(scope="session")
 def live_url():
     """A camera in which someone moves from its first second on."""
-    with contextlib.closing(MjpegCamera()) as camera:
-        yield camera.url
+    with mjpeg_camera() as url:
+        yield url

@@ -1,14 +1,14 @@
 """A camera on loopback that needs no other program, and the rules that every event log obeys."""
 
-import http.server
+import contextlib
 import itertools
 import json
-import threading
 import time
 
 import cv2
 
 from gpu_bgs.evaluation.synthetic import Scene, Walker
+from tests.loopback import serving
 
 PAIRS = {
     "motion_start": ("motion_end", ["id"]),
@@ -17,33 +17,24 @@ PAIRS = {
 }
 
 
-class MjpegCamera:
-    """Shows an empty room for a second, and then someone who paces up and down, at 20 frames/s."""
+@contextlib.contextmanager
+def mjpeg_camera():
+    """Yields its URL. It shows an empty room for a second, and then someone who paces, at 20 frames/s."""
+    walker = Walker([(1, 0.1, 0.9), (2.5, 0.9, 0.9), (4, 0.1, 0.9)])
+    shots = Scene([walker], size=(160, 120)).film(4, fps=20)
+    jpegs = [cv2.imencode(".jpg", shot.frame)[1].tobytes() for shot in shots]
 
-    def __init__(self):
-        walker = Walker([(1, 0.1, 0.9), (2.5, 0.9, 0.9), (4, 0.1, 0.9)])
-        shots = Scene([walker], size=(160, 120)).film(4, fps=20)
-        jpegs = [cv2.imencode(".jpg", shot.frame)[1].tobytes() for shot in shots]
+    def respond(handler):
+        handler.send_response(200)
+        handler.send_header("Content-Type", "multipart/x-mixed-replace; boundary=edge")
+        handler.end_headers()
+        head = b"--edge\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
+        for jpeg in itertools.chain(jpegs[:20], itertools.cycle(jpegs[20:])):
+            handler.wfile.write(head % len(jpeg) + jpeg + b"\r\n")
+            time.sleep(0.05)
 
-        def respond(handler):
-            handler.send_response(200)
-            handler.send_header("Content-Type", "multipart/x-mixed-replace; boundary=edge")
-            handler.end_headers()
-            head = b"--edge\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
-            for jpeg in itertools.chain(jpegs[:20], itertools.cycle(jpegs[20:])):
-                handler.wfile.write(head % len(jpeg) + jpeg + b"\r\n")
-                time.sleep(0.05)
-
-        methods = {"do_GET": respond, "log_message": lambda *arguments: None}
-        handler = type("Handler", (http.server.BaseHTTPRequestHandler,), methods)
-        self._server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)
-        self._server.handle_error = lambda *arguments: None  # Clients hang up when they have had enough.
-        self.url = f"http://127.0.0.1:{self._server.server_port}/"
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-
-    def close(self):
-        self._server.shutdown()
-        self._server.server_close()
+    with serving(respond) as address:
+        yield f"http://{address}/"
 
 
 def assert_sound(events):

@@ -2,9 +2,10 @@
 
 import pytest
 
-from benchmarks import mog2, nvrtc
+from benchmarks import mog2
 from gpu_bgs.backends import get_backend
 from gpu_bgs.evaluation.synthetic import Conditions, Scene, Walker, switch
+from tests.kernels import nvrtc
 
 pytestmark = pytest.mark.slow
 
