@@ -107,7 +107,8 @@ class EventTracker:
         events, previous = [], self._continuity.time
         if self._continuity.breaks_at(time) and previous > -math.inf:
             events = self.finish()
-            self._last_light = self._last_end = -math.inf
+            if time < previous:
+                self._last_light = self._last_end = -math.inf
         now = _Moment(detection.time, self._continuity.time, frame)
         if len(detection.boxes):
             self._remember(now)

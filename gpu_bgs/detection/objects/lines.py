@@ -19,6 +19,9 @@ class Line:
         x, y = x - self._x, y - self._y
         return x * self.dx + y * self.dy, y * self.dx - x * self.dy
 
+    def side_towards(self, dx: float, dy: float) -> str:
+        return "right" if dy * self.dx > dx * self.dy else "left"
+
 
 class Passage:
     """Which side of a line one object is on.

@@ -3,22 +3,23 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import reduce
 from operator import itemgetter
-from typing import TypeVar
 
-from gpu_bgs.detection.objects.geometry import Blob, BlobIndex, area_of, gap_between, joined, overlap
+from gpu_bgs.detection.objects.geometry import Blob, BlobIndex, Rect, area_of, gap_between, joined, overlap
 from gpu_bgs.detection.objects.track import Track, View
-
-AnyTrack = TypeVar("AnyTrack", bound=Track)
 
 # The least intersection over union at which a blob is a track's, wherever else it may belong.
 _SURE = 0.25
 # The share of a track that a blob must cover to hold it beside another track.
 _COVERED = 0.5
 # A piece may make its track this much larger than it was when whole. Past that, they have parted.
-_SPREAD = 1.25
-# Blobs are one thing if the gap between them is under this share of their size.
-_CRACK = 0.12
+_SPREAD = 1.15
+# A piece with over this share of the area must also be in line with the rest, as on either side of a post.
+_LARGE = 0.3
+# Blobs are one thing if they are in line with each other, by this share of the narrower, and the gap between
+# them is under this share of their length.
+_IN_LINE, _CRACK = 0.85, 0.12
 # How far a track of unknown speed is looked for, in frame diagonals a second.
 _TOP_SPEED = 1.5
 # The most that a thing's area changes between two frames in which it does not overlap itself.
@@ -82,40 +83,48 @@ class Matching:
         if track.sightings == 1:
             reach = _TOP_SPEED * math.hypot(view.width, view.height) * seconds
         else:  # It may have turned or changed speed, the more so the longer the time between frames.
-            reach = (
-                math.hypot(track.vx, track.vy) * seconds / 2 + 2 * max(right - left, bottom - top) * seconds
-            )
+            speed, size = math.hypot(track.vx, track.vy), max(right - left, bottom - top)
+            drift_while_hidden = min(speed * (self._last_time - track.seen), size) / 2
+            reach = (speed / 2 + 2 * size) * seconds + drift_while_hidden
         reach = min(reach + view.cell, self._index.spacing)
-        leaps = []
+        leaps, areas = [], (area_of(track.blob), math.prod(track.whole_size))
         for number in self._index.within(left - reach, top - reach, right + reach, bottom + reach):
             blob = self._blobs[number]
-            growth = abs(math.log(blob[4] / track.blob[4]))
+            growth = min(abs(math.log(area_of(blob) / area)) for area in areas)
             if number not in self._holders and growth <= math.log(_GROWTH):
                 miss = math.hypot(blob[0] + blob[2] - left - right, blob[1] + blob[3] - top - bottom) / 2
                 leaps.append((miss * (1 + growth), track, number))
         return leaps
 
     def _gather_pieces(self, track: Track) -> None:
+        """Give a track the free blobs that are pieces of it. Any other that it was expected to hold has parted."""
         if (main := self._main.get(track)) is None:
             return
-        seen, (width, height) = self._blobs[main], track.whole_size
-        alone = len(self._holders[main]) == 1
-        left, top, right, bottom = track.expected
-        margin = (_SPREAD - 1) * max(right - left, bottom - top)
-        near = self._index.within(left - margin, top - margin, right + margin, bottom + margin)
-        for number in sorted(near, key=lambda number: gap_between(seen, self._blobs[number])):
-            if number in self._holders:
-                continue
+        expected, seen, alone = track.expected, self._blobs[main], len(self._holders[main]) == 1
+        width, height = (_SPREAD * side + 2 * self._view.cell for side in track.whole_size)
+        pieces = [seen]
+        for number in self._free_near(expected, seen):
             both = joined(seen, piece := self._blobs[number])
-            if alone:
-                fits = both[2] - both[0] <= _SPREAD * width and both[3] - both[1] <= _SPREAD * height
-                belongs = fits or _cracked(seen, piece)
-            else:
-                belongs = overlap(track.expected, piece) >= _COVERED * area_of(piece)
-            if belongs:
+            inside = overlap(expected, piece) >= _COVERED * area_of(piece)
+            fits = both[2] - both[0] <= width and both[3] - both[1] <= height
+            large = piece[4] > _LARGE * seen[4]
+            if not alone:
+                if inside:
+                    self._holders[number] = [track]
+            elif (fits and (not large or _in_line(seen, piece))) or any(_cracked(each, piece) for each in pieces):
                 self._holders[number] = [track]
-                if alone:
-                    self._with_pieces[track] = seen = both
+                self._with_pieces[track] = seen = both
+                pieces.append(piece)
+            elif inside and large:
+                track.parted = self._time
+
+    def _free_near(self, rect: Rect, blob: Blob) -> list[int]:
+        """Return the free blobs in and around a rectangle, those nearest to `blob` first."""
+        left, top, right, bottom = rect[:4]
+        margin = 2 * _CRACK * max(right - left, bottom - top)
+        near = self._index.within(left - margin, top - margin, right + margin, bottom + margin)
+        free = [number for number in near if number not in self._holders]
+        return sorted(free, key=lambda number: gap_between(blob, self._blobs[number]))
 
     def observe(self) -> None:
         """Show each matched track its blob, its pieces together, or its part of a shared blob."""
@@ -138,20 +147,28 @@ class Matching:
         for number in sorted(free, key=lambda number: -self._blobs[number][4]):
             if number in self._holders:
                 continue
-            self._holders[number], blob = [], self._blobs[number]
-            margin = _CRACK * 2 * max(blob[2] - blob[0], blob[3] - blob[1])
-            for other in self._index.within(
-                blob[0] - margin, blob[1] - margin, blob[2] + margin, blob[3] + margin
-            ):
-                if other not in self._holders and _cracked(blob, self._blobs[other]):
-                    self._holders[other], blob = [], joined(blob, self._blobs[other])
-            found.append(blob)
+            self._holders[number], pieces = [], [self._blobs[number]]
+            for other in self._free_near(pieces[0], pieces[0]):
+                if any(_cracked(piece, self._blobs[other]) for piece in pieces):
+                    self._holders[other] = []
+                    pieces.append(self._blobs[other])
+            found.append(reduce(joined, pieces))
         return found
 
 
+def _in_line(a: Blob, b: Blob) -> list[int]:
+    """Return the axes (0 for x, 1 for y) along which one blob follows the other."""
+
+    def aligned(axis: int) -> bool:
+        common = min(a[axis + 2], b[axis + 2]) - max(a[axis], b[axis])
+        return common >= _IN_LINE * min(a[axis + 2] - a[axis], b[axis + 2] - b[axis])
+
+    return [axis for axis in (0, 1) if aligned(1 - axis)]
+
+
 def _cracked(a: Blob, b: Blob) -> bool:
-    both = joined(a, b)
-    return gap_between(a, b) <= _CRACK * max(both[2] - both[0], both[3] - both[1])
+    both, gap = joined(a, b), gap_between(a, b)
+    return any(gap <= _CRACK * (both[axis + 2] - both[axis]) for axis in _in_line(a, b))
 
 
 def _divide(blob: Blob, tracks: list[Track]) -> list[Blob]:

@@ -3,12 +3,16 @@
 import math
 from typing import NamedTuple
 
-from gpu_bgs.detection.objects.geometry import Blob, Rect
+from gpu_bgs.detection.objects.geometry import Blob, Rect, area_of, overlap
 
 # Seconds over which the velocity is averaged.
 _SMOOTHING = 0.15
 # Seconds in which a track forgets a size that it no longer shows: long enough to pass behind a post.
 _SIZE_MEMORY = 1.5
+# A thing that shows less than this share of its length is partly hidden.
+_PARTLY_HIDDEN = 0.9
+# A thing leaps if less than this share of it overlaps its last sighting.
+_LEAP = 0.3
 # A step is a displacement by this share of the object's size. Outlines jitter by less.
 _STEP = 0.1
 # An object has stopped when its next step is overdue: after so many times its last step's duration, within
@@ -44,6 +48,8 @@ class Track:
         self.shared_for = 0.0
         """Seconds for which it has been in one blob with others."""
         self.alone_for = 0.0
+        self.parted = -math.inf
+        """When something that was taken for a part of it last turned out to be another thing."""
 
         self.moving = False
         self.steps = 0
@@ -51,6 +57,8 @@ class Track:
         self.began = self.stepped = time
         """When that run of steps began, and when the last one was made."""
         self.step_time = 0.0
+        self.leapt = False
+        """Since then it has, between two frames, moved almost clear of itself."""
         self.anchor = blob
         """What was seen at the last step."""
         self._anchored = time
@@ -65,19 +73,20 @@ class Track:
 
     def observe(self, blob: Blob, time: float, view: View, *, shared: bool, whole: bool) -> None:
         """Take in a sighting. If the blob is `shared`, it is this track's estimated part of a larger one."""
-        seconds, before = time - self.seen, self.blob
+        seconds, before, expected = time - self.seen, self.blob, self.expected
         left, top, right, bottom = blob[:4]
         if seconds > 0:
             weight = max(seconds / (seconds + _SMOOTHING), 1 / self.sightings)
-            known, tolerance = self.sightings > 2, 2 * view.cell
-            dx = _shift(before[0], before[2], left, right, view.width, self.vx * seconds, known, tolerance)
-            dy = _shift(before[1], before[3], top, bottom, view.height, self.vy * seconds, known, tolerance)
+            known = self.sightings > 2
+            dx = _shift(before, blob, expected, 0, view, self.vx * seconds if known else None)
+            dy = _shift(before, blob, expected, 1, view, self.vy * seconds if known else None)
             self.vx += weight * (dx / seconds - self.vx)
             self.vy += weight * (dy / seconds - self.vy)
 
         # A young track has no size worth remembering.
         kept = 1 / (1 + seconds / min(_SIZE_MEMORY, self.alone_for + 1e-9))
-        expected = self.expected
+        if self.parted == time:
+            kept, whole, self.anchor = 0, True, blob
         x0, x1 = _cover(expected[0], expected[2], left, right, kept)
         y0, y1 = _cover(expected[1], expected[3], top, bottom, kept)
         self.extent, self.blob, self.seen = (x0, y0, x1, y1), blob, time
@@ -90,6 +99,9 @@ class Track:
             if whole:
                 self.whole_size = x1 - x0, y1 - y0
         self._count_steps(time, seconds, view)
+        if not self.moving:
+            leapt = overlap(before, blob) < _LEAP * min(area_of(before), area_of(blob))
+            self.leapt = leapt or (self.leapt and self.began < time)
 
     def _count_steps(self, time: float, seconds: float, view: View) -> None:
         """Only steps that agree in direction are motion: an outline that flickers goes to and fro."""
@@ -120,26 +132,26 @@ class Track:
     def patience(self) -> float:
         return min(max(_PATIENCE * self.step_time, _LEAST_PATIENCE), MOST_PATIENCE)
 
-    @property
-    def pace(self) -> float:
-        """How many times its own length it covers in a second."""
-        blob = self.blob
-        return math.hypot(self.vx / (blob[2] - blob[0]), self.vy / (blob[3] - blob[1]))
 
-
-def _shift(
-    low: int, high: int, new_low: int, new_high: int, limit: int, expected: float, known: bool, tolerance: int
-) -> float:
-    """Return how far a thing has moved along one axis, given its two edges before and after."""
-    first, second = new_low - low, new_high - high
-    if low <= 0 or new_low <= 0:  # An edge on the frame's border says nothing.
+def _shift(before: Blob, blob: Blob, expected: Rect, axis: int, view: View, guess: float | None) -> float:
+    """Return how far a thing has moved along an axis. `guess` is what its velocity says, if it has one."""
+    low, high = blob[axis], blob[axis + 2]
+    first, second = low - before[axis], high - before[axis + 2]
+    if low <= 0 or before[axis] <= 0:  # An edge on the frame's border says nothing.
         return second
-    if high >= limit or new_high >= limit:
+    if high >= view[axis] or before[axis + 2] >= view[axis]:
         return first
-    if not known or abs(first - second) <= tolerance:
+    if guess is None or first == second:
         return (first + second) / 2
-    # One edge has jumped or stalled, as a part was hidden or came back. Believe the other.
-    return sorted((first, second, expected))[1]
+    tolerance, length = 2 * view.cell, expected[axis + 2] - expected[axis]
+    if high - low < _PARTLY_HIDDEN * length or before[axis + 2] - before[axis] < _PARTLY_HIDDEN * length:
+        # The edge that something hides stands still, or jumps to its other side. Believe the free one.
+        plausible = [shift for shift in (first, second) if abs(shift - guess) <= tolerance + abs(guess) / 2]
+        if plausible:
+            return max(plausible, key=abs)
+    if abs(first - second) <= tolerance:
+        return (first + second) / 2
+    return sorted((first, second, guess))[1]
 
 
 def _cover(low: float, high: float, seen_low: int, seen_high: int, kept: float) -> tuple[float, float]:

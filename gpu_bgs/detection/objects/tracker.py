@@ -17,8 +17,8 @@ from gpu_bgs.errors import InputError
 _FAR_APART = 0.75
 # The most seconds for which an object that has gone out of sight inside the frame is waited for.
 _LONGEST_HIDING = 3.0
-# Moths, and raindrops that happen to line up, leap by more than half their length from frame to frame. What
-# moves like that must last three times `min_duration`, but at most this many seconds longer.
+# Moths, and raindrops that happen to line up, leap from frame to frame. What moves like that must last three
+# times `min_duration`, but at most this many seconds longer.
 _LEAPING_PROOF = 0.2
 # An object changes zones once it is this share of its size past the edge, or has stopped there.
 _ZONE_MARGIN = 0.25
@@ -38,7 +38,7 @@ class _Object:
         self.trail: tuple[tuple[int, int], ...] = ((int(start[0]), int(start[1])),)
         self.place(places, start)
         self.set_off(places)
-        self.state = self.follow(places)
+        self.state: TrackedObject = self.follow(places)
 
     def place(self, places: Places, foot: Point) -> None:
         self.passages = [Passage(line, foot) for line in places.lines]
@@ -58,7 +58,9 @@ class _Object:
         x, y = foot = _foot(track.extent, view)
         crossed: tuple[tuple[str, str], ...] = ()
         for passage in self.passages:
-            if side := passage.step(x, y, width, height):
+            side = passage.step(x, y, width, height)
+            # When two things part, the one behind may be left on the near side without having gone back.
+            if side and (track.parted < track.seen or side == passage.line.side_towards(track.vx, track.vy)):
                 crossed += ((passage.line.name, side),)
         if touched:
             self._change_zones(places, foot, touched, _ZONE_MARGIN * math.sqrt(width * height))
@@ -89,7 +91,7 @@ class _Object:
         zones = places.zones_at(*foot) or self.zones & touched or touched
         if zones == self.zones:
             self.zone_foot = foot
-        elif not (self.zones and self.track.moving) or math.dist(foot, self.zone_foot) > margin:
+        elif not self.zones or (self.state.moving and not self.track.moving) or math.dist(foot, self.zone_foot) > margin:
             self.zones, self.zone_foot, self.zone_names = zones, foot, places.names(zones)
 
 
@@ -208,7 +210,7 @@ def _foot(rect: Rect, view: View) -> Point:
 def _has_moved(track: Track, interval: float, min_duration: float) -> bool:
     if track.steps < 2 or track.stepped < track.seen:
         return False
-    if track.pace * interval > 0.5:
+    if track.leapt:
         min_duration = min(3 * min_duration, min_duration + _LEAPING_PROOF)
     return track.seen - track.began >= min_duration - SLACK or interval >= _FAR_APART > min_duration
 
