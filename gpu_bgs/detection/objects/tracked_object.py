@@ -36,6 +36,11 @@ class TrackedObject(NamedTuple):
     moved: float
     """When it last moved."""
 
+    @property
+    def clear(self) -> bool:
+        """Whether it is clear of the frame's edge and of other objects."""
+        return self.view == self.area
+
 
 class Onset(NamedTuple):
     time: float

@@ -140,7 +140,7 @@ class ObjectTracker:
         candidates, self._candidates = self._candidates, []
         for track in candidates + [Track(blob, time) for blob in matching.newcomers()]:
             if track.seen < time:
-                if time - track.seen <= min(track.alone_for / 2, _LONGEST_HIDING):
+                if not track.leapt and time - track.seen <= min(track.alone_for / 2, _LONGEST_HIDING):
                     self._candidates.append(track)
             elif (at_once and track.since == time) or _has_moved(track, interval, min_duration):
                 self._objects[self.next_id] = thing = _Object(self.next_id, track, places)

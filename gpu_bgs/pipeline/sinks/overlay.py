@@ -30,8 +30,7 @@ class OverlaySink(Sink):
         if picture.dtype != np.uint8:
             picture = to_display(picture, levels_of(picture.dtype, options.white, options.black))
         if found:
-            mask = to_host(found.mask)
-            picture = draw_overlay(picture, mask, found.boxes, light_changed=found.light_changed)
+            picture = draw_overlay(picture, to_host(found.mask), found.boxes, light_changed=found.light_changed, objects=found.objects, options=options)
         self._video.write(picture if found else to_display(picture), item.time)
 
     def close(self) -> None:
