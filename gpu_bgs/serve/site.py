@@ -80,7 +80,7 @@ class Site:
                 resources.callback(self._store.close)
             self.journal = resources.enter_context(contextlib.closing(Journal(config)))
             self.delivery = next(sink for sink in self.journal.sinks if isinstance(sink, Delivery))
-            self._pool = resources.enter_context(contextlib.closing(open_pool(config)))
+            self.pool = resources.enter_context(contextlib.closing(open_pool(config)))
             self._apply_config()
             self._resources = resources.pop_all()
 
@@ -102,7 +102,7 @@ class Site:
         """What keeps the server itself from doing its job. A camera that is down is not among them."""
         now = time.monotonic()
         state_dir = self._store and (self._store.problem or self.journal.ledger.problem)
-        found = [*self.journal.problems, state_dir, self._pool.problem, self._drops.problem]
+        found = [*self.journal.problems, state_dir, self.pool.problem, self._drops.problem]
         found += [camera.state.problem for camera in self.cameras.values()]
         found += [
             f"Worker {driver.worker.name} has analysed nothing for {now - driver.stepped_at:.0f} s."
@@ -183,7 +183,7 @@ class Site:
             running = (camera for camera in orphans if not camera.state.finished)
             self._emit(running, partial(CameraState.go_down, reason=str(error)))
         known = {driver.worker for driver in self.drivers}
-        for worker in self._pool.workers(len(self.cameras)):
+        for worker in self.pool.workers(len(self.cameras)):
             if worker not in known:
                 log.info("Worker %s is ready.", worker.name)
                 self.drivers, self._has_new_worker = [*self.drivers, Driver(worker, self._record)], True
@@ -223,7 +223,7 @@ class Site:
 
     def _place(self) -> None:
         now, running = time.monotonic(), self._running()
-        if self._pool.starting:
+        if self.pool.starting:
             return
         free = {camera.settings.name: camera for camera in running if now >= camera.free_at}
         if not self.drivers:

@@ -21,12 +21,19 @@ def is_running(process):
     return Path(f"/proc/{process}/fd/0").exists()
 
 
+def resident_bytes(process):
+    return int(Path(f"/proc/{process}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+
+
 def test_processes_give_the_events_of_one_thread(walk, tmp_path):
     items = [item for batch in gpu_bgs.watch({"cameras": {"a": {"source": walk}}}) for item in batch]
-    with Server(tmp_path, dict.fromkeys("abc", walk), workers=2) as server:
+    cameras = {name: {"source": walk, "snapshots": False} for name in "abc"}
+    with Server(tmp_path, cameras, workers=2) as server:
         server.wait_for_state("ended")
         processes = {process_of(camera["worker"]) for camera in server.cameras().values()}
         assert len(processes - {server.process.pid}) == 2
+        (memory,) = server.samples("process_resident_memory_bytes")
+        assert memory.value > resident_bytes(server.process.pid) + max(map(resident_bytes, processes))
     for name in "abc":
         assert server.events(name) == [event | {"camera": name} for item in items for event in item.events]
     wait_for(lambda: not any(map(is_running, processes)))  # They do not outlive a killed server.

@@ -4,13 +4,14 @@ import itertools
 from collections.abc import Iterator
 from typing import get_args
 
-from prometheus_client import CollectorRegistry, ProcessCollector
+from prometheus_client import CollectorRegistry
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from gpu_bgs.pipeline.state import LATENCY_BOUNDS, Status
 from gpu_bgs.serve.delivery import Delivery
 from gpu_bgs.serve.site import Site
+from gpu_bgs.serve.web.process_metrics import FamilyCollector
 
 _COUNTERS = {
     "frames": ("gpu_bgs_frames", "Frames analysed."),
@@ -30,7 +31,7 @@ _OF_RECEIVERS: dict[str, tuple[type[CounterMetricFamily | GaugeMetricFamily], st
 def registry_for(site: Site) -> CollectorRegistry:
     registry = CollectorRegistry()
     registry.register(_SiteCollector(site))
-    ProcessCollector(registry=registry)
+    registry.register(FamilyCollector(lambda: site.pool.processes))
     return registry
 
 

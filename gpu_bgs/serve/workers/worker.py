@@ -85,6 +85,7 @@ class Worker:
         self.name = self._group.backend
         self._more_sinks = more_sinks
         self._parcels: deque[Any] = deque()
+        self._logged_problems: dict[str, str | None] = {}
         # The usual kernels are compiled now, before any camera's timeout runs.
         KernelWarmUp(self.name, threads).run(Options(), np.zeros((64, 64, 3), np.uint8), None)
 
@@ -123,6 +124,9 @@ class Worker:
                 results.events += item.events
             if item.events or state.finished:
                 results.states[item.camera] = state
+            if state.problem and state.problem != self._logged_problems.get(item.camera):
+                self._logged_problems[item.camera] = state.problem
+                log.error("%s", state.problem)
             if state.finished and state.status == "ended":
                 log.info("%s has ended, at frame %d.", item.camera, state.number)
         results.parcels = self._take_parcels()
