@@ -95,6 +95,12 @@ class MediaStore:
         if len(clips) > 1:
             end["clips"] = clips
 
+    def open_snapshot(self, camera: str) -> str | None:
+        """The best picture so far of a camera's motion that has not yet ended."""
+        with self._changed:
+            names = [file.name for file in self._unnamed.get(camera, ()) if file.name not in self._abandoned]
+        return next((name for name in reversed(names) if name.endswith(SNAPSHOT_SUFFIX)), None)
+
     def close(self) -> None:
         with self._changed:
             self._is_closing = True

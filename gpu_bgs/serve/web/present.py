@@ -14,6 +14,7 @@ from aiohttp import web
 from gpu_bgs.options import Options
 from gpu_bgs.serve.preview import Preview
 from gpu_bgs.serve.site import Site, SiteCamera
+from gpu_bgs.serve.stores.media import MediaStore
 from gpu_bgs.serve.web.queries import picture_side
 
 _STATE_FIELDS = (
@@ -40,7 +41,7 @@ class PresentRoutes:
 
     async def status(self, request: web.Request) -> web.Response:
         site = self._site
-        cameras = [_describe(camera) for camera in site.cameras.values()]
+        cameras = [_describe(camera, site.delivery.media) for camera in site.cameras.values()]
         events = list(site.journal.recent)
         return web.json_response(
             {"time": time.time(), "cameras": cameras, "problems": site.problems(), "events": events}
@@ -70,13 +71,14 @@ class PresentRoutes:
         return await asyncio.wrap_future(self._previews.submit(self._site.preview, *arguments))
 
 
-def _describe(camera: SiteCamera) -> dict[str, Any]:
+def _describe(camera: SiteCamera, media: MediaStore | None) -> dict[str, Any]:
     settings, state = camera.settings, camera.state
     return {
         "name": settings.name,
         "source": settings.shown,
         "state": state.status,
         "motion": state.tracker.in_motion,
+        "snapshot": media.open_snapshot(settings.name) if media and state.tracker.in_motion else None,
         "worker": camera.worker_name,
         "fps": 0.0 if state.status == "down" else state.fps,
         "zones": list(settings.options.zones or ()),

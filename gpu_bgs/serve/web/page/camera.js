@@ -64,7 +64,7 @@ export function update(status) {
   setText($("#camera-trouble"), camera ? trouble(camera, status.time) : "The config has no camera of this name.");
   const work = camera?.frames ? ` · ${counted(camera.frames, "frame")} · decoded on ${camera.decoder}` : "";
   setText($("#camera-facts"), camera ? facts(camera) + work : "");
-  showLatest(name);
+  showLatest(status, name);
 }
 
 image.onload = () => stage.style.setProperty("--shape", image.naturalWidth / image.naturalHeight);

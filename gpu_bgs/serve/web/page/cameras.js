@@ -112,7 +112,7 @@ export function update(status) {
   setChildren($("#cameras"), cameras.map((camera) => cards.get(camera.name).node));
   applyFilters();
   for (const camera of cameras) cards.get(camera.name).show(camera, status.time);
-  showLatest();
+  showLatest(status);
 }
 
 $("#states").append(...stateButtons);

@@ -4,6 +4,7 @@ import { getJson, mediaAddress, oneAtATime } from "./server.js";
 import { LONGEST_FILE, began, headline, isFromFile, moment, when } from "./words.js";
 
 const THUMBNAIL_SIDE = 480;
+const DRAFT_SECONDS = 3;
 const LATEST_TYPES = ["motion_start", "motion_end", "camera_down", "camera_up"];
 const LATEST_COUNT = 12;
 // How far past an event to look for the end of the motion that it was part of, in seconds.
@@ -14,13 +15,17 @@ const eventOf = new WeakMap();
 let entries = [];
 let shownEntry;
 
-// Without the names of its files, which the server leaves out once it has deleted them.
-export const keyOf = ({ snapshot, clip, clips, ...event }) => JSON.stringify(event);
+/** The best picture so far of the motion that is going on at a camera, as fields for its event. */
+function draftOf(status, name) {
+  const snapshot = status.cameras.find((camera) => camera.name === name)?.snapshot;
+  // A better frame replaces the file, but a browser reuses the image of an address that it has seen.
+  return { snapshot, query: { draft: Math.floor(status.time / DRAFT_SECONDS) } };
+}
 
 export function entry(event, formatTime) {
   const picture = element("span", { className: "picture" });
   if (event.snapshot) {
-    const src = mediaAddress(event.snapshot, { size: THUMBNAIL_SIDE });
+    const src = mediaAddress(event.snapshot, { ...event.query, size: THUMBNAIL_SIDE });
     const image = element("img", { loading: "lazy", src, alt: `Best picture of the event on ${event.camera}` });
     image.onerror = () => image.remove();
     picture.append(image);
@@ -43,10 +48,10 @@ export function entry(event, formatTime) {
   return item;
 }
 
-/** Returns a function that fills `list` with the latest events, of all cameras or of one. */
+/** Returns a function of the status that fills `list` with the latest events, of all cameras or of one. */
 export function latestEvents(list) {
   let items = new Map();
-  return oneAtATime(async (camera) => {
+  return oneAtATime(async (status, camera) => {
     const query = [...LATEST_TYPES.map((type) => ["type", type]), ["limit", 2 * LATEST_COUNT]];
     if (camera) query.push(["camera", camera]);
     // History is in the order of `time`, in which a file's events come after every live one.
@@ -58,12 +63,14 @@ export function latestEvents(list) {
     const isEndOf = (start, end) => end.camera === start.camera && end.start === start.time;
     const hasEnded = (event) => event.type === "motion_start" && found.some((end) => isEndOf(event, end));
     const events = found.filter((event) => !hasEnded(event)).slice(0, LATEST_COUNT);
-    items = new Map(events.map((event) => [keyOf(event), items.get(keyOf(event)) ?? entry(event)]));
+    for (const event of events) if (event.type === "motion_start") Object.assign(event, draftOf(status, event.camera));
+    const keyed = events.map((event) => [JSON.stringify(event), event]);
+    items = new Map(keyed.map(([key, event]) => [key, items.get(key) ?? entry(event)]));
     setChildren(list, [...items.values()]);
   });
 }
 
-/** The `motion_end` of the motion that an event was part of, which names the picture and the clip. */
+/** The `motion_end` of the motion that an event was part of, which names its files. Null if none has come since. */
 async function motionAround(event) {
   if (event.type === "motion_end") return event;
   const since = began(event);
@@ -72,6 +79,7 @@ async function motionAround(event) {
     const { events } = await getJson("history", query);
     if (events.length) return events.findLast((end) => end.start <= event.time);
   }
+  return null;
 }
 
 const note = (text) => element("p", { className: "empty" }, text);
@@ -100,10 +108,10 @@ function player(clips) {
   return element("figure", {}, video, problem, pieces, " ", download);
 }
 
-function media({ snapshot, clip, clips = clip ? [clip] : [], camera }) {
+function media({ snapshot, query, clip, clips = clip ? [clip] : [], camera }) {
   const parts = [];
   if (snapshot) {
-    const src = mediaAddress(snapshot);
+    const src = mediaAddress(snapshot, query);
     const image = element("img", { src, alt: `Best picture of the event on ${camera}` });
     parts.push(element("figure", {}, image, element("a", { href: src, target: "_blank" }, "Open the picture")));
     image.onerror = () => image.parentNode.replaceWith(note("The picture is no longer kept."));
@@ -115,7 +123,10 @@ function media({ snapshot, clip, clips = clip ? [clip] : [], camera }) {
 async function mediaOf(event) {
   if (/^(camera|light)_/.test(event.type)) return [];
   const motion = await motionAround(event);
-  return motion ? media(motion) : [note("The picture and the clip come when the motion has ended.")];
+  if (motion) return media(motion);
+  // With no later end, the event may belong to the motion that is going on.
+  const draft = motion === null ? draftOf(await getJson("status"), event.camera) : {};
+  return media({ camera: event.camera, ...draft });
 }
 
 async function show(item) {
@@ -124,10 +135,10 @@ async function show(item) {
     Camera: element("a", { href: linkTo("camera", { name: event.camera }) }, event.camera),
     When: when(event),
     Found: isFromFile(event) && event.logged ? moment(event.logged) : undefined,
-    Objects: event.objects?.join(", ") || event.object,
+    Objects: (event.objects ?? [event.object ?? []].flat()).map((id) => `object ${id}`).join(", "),
     Reason: event.reason,
   };
-  const known = Object.entries(facts).filter(([, value]) => value !== undefined);
+  const known = Object.entries(facts).filter(([, value]) => value);
   $("#event-title").textContent = headline(event);
   $("#event-facts").replaceChildren(...known.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
   $("#event-media").replaceChildren();

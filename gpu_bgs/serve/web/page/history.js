@@ -1,6 +1,6 @@
 // Past events by day, newest first. The filters live in the address, so that a search can be bookmarked.
 import { $, element, linkTo, setText } from "./dom.js";
-import { entry, keyOf } from "./events.js";
+import { entry } from "./events.js";
 import { Refusal, getJson, oneAtATime } from "./server.js";
 import { day, isFromFile, timeOfDay } from "./words.js";
 
@@ -19,6 +19,9 @@ const form = $("#history-filters");
 const fields = form.elements;
 /** The events that the present filters have found, and where the next older page begins. */
 let search;
+
+// Without the names of its files, which the server leaves out once it has deleted them.
+const keyOf = ({ snapshot, clip, clips, ...event }) => JSON.stringify(event);
 
 function queryOf(filters) {
   const query = [["limit", PAGE_SIZE]];

@@ -46,7 +46,7 @@ export function when(event, format = moment) {
 
 const HEADLINES = {
   motion_end: (event) => `Motion for ${span(event.duration)}`,
-  motion_start: () => "Motion started",
+  motion_start: () => "Motion began",
   line_cross: (event) => `Crossed ${event.line} to the ${event.direction}`,
   zone_enter: (event) => `Entered ${event.zone}`,
   zone_leave: (event) => `Left ${event.zone}`,
