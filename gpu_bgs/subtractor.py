@@ -2,7 +2,6 @@
 
 import io
 import numbers
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from gpu_bgs.backends import Backend, backend_for, gpu_view, on_gpu, to_host
 from gpu_bgs.backends.launch import Array
 from gpu_bgs.detection import model_file
 from gpu_bgs.detection.camera import Camera, Request, advance
+from gpu_bgs.detection.objects.tracked_object import TrackedObject
 from gpu_bgs.detection.result import Detection
 from gpu_bgs.errors import InputError
 from gpu_bgs.options import Options, checked_number
@@ -47,10 +47,7 @@ class BackgroundSubtractor:
         self._asked_for = backend, threads
         self._camera = camera = Camera(backend_for(backend, threads, [first_plane(background)]), checked)
         if background is not None:
-            advance(camera.backend, [Request(camera, background)], boxes=False)
-            assert camera.detector
-            learned = camera.detector.settled_after
-            camera.progress = replace(camera.progress, learned=learned, time=None)
+            camera.start_from(background)
 
     @property
     def options(self) -> Options:
@@ -105,6 +102,20 @@ class BackgroundSubtractor:
         """Return the mask and the boxes that `detect` would give for a frame, and change nothing."""
         return self._camera.peek(frame, time)
 
+    def crops(self, frame: Any, found: Detection, *, size: int = 224) -> tuple[list[TrackedObject], Array]:
+        """Return the objects that are due for a look by a heavier model, and a padded square around each.
+
+        An object is due once it is well in view, and again when it has grown much, has stopped, or has gone
+        without a `label` for some seconds. Call this for every frame.
+
+        Args:
+            frame: The one that `found` came from.
+            size: The side of the pictures. They are N x size x size x 3 of uint8, on the GPU if the frame is.
+        """
+        if (shape := mask_shape(frame, self.options.pixel_format)) != found.size[::-1]:
+            raise InputError(f"Expected the frame that was judged, of shape {found.size[::-1]}, got {shape}.")
+        return self._camera.crops(found, lambda: frame, size, like=first_plane(frame))
+
     def label(self, object_id: int, label: str, *, keep: bool = False) -> None:
         """Name an object in its later results and events. With `keep`, it is not absorbed when it stops.
 
@@ -112,11 +123,18 @@ class BackgroundSubtractor:
         """
         with self._camera.lock:
             self._camera.tracker.label(object_id, label, keep)
+            self._camera.gate.answered(object_id, dismissed=False)
 
     def dismiss(self, object_id: int) -> None:
         """End an object that is of no interest, and learn it as background from the next frame."""
         with self._camera.lock:
             self._camera.tracker.dismiss(object_id)
+            self._camera.gate.answered(object_id, dismissed=True)
+
+    def forget_objects(self) -> None:
+        """End every object, and keep the model. What is still there gets a new id when it moves."""
+        with self._camera.lock:
+            self._camera.tracker.forget()
 
     @property
     def next_object_id(self) -> int:
@@ -132,8 +150,8 @@ class BackgroundSubtractor:
     def configure(self, **options: Any) -> None:
         """Change some options, and keep the others. A bad option changes nothing.
 
-        The model and the objects go on, unless `method`, `white`, `black` or the size of the cells changes.
-        Then the model starts again from the next frame.
+        The model and the objects go on. If `method`, `white`, `black` or the size of the cells changes, a new
+        model is made from the background image or, if parts of that are blacked out, from the next frame.
         """
         with self._camera.lock:
             self._camera.configure(Options.from_mapping(self.options.as_dict() | options))

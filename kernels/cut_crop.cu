@@ -2,13 +2,11 @@
 //
 // A pixel is the mean of a grid of bilinear samples that are at most a source pixel apart, so a large square
 // does not alias and a small one is interpolated. What lies outside the picture is black.
-//
-// Defines: PIXEL.
 #include "tile.cuh"
 
 struct CropJob {
-    const void* image;  // height x width x channels of PIXEL
-    void* crop;         // size x size x 3 of PIXEL
+    const u8* image;  // height x width x channels
+    u8* crop;         // size x size x 3
     int width;
     int height;
     int channels;  // grey is repeated, and a fourth channel is left out
@@ -20,7 +18,6 @@ struct CropJob {
 
 KERNEL(cut_crop, CropJob) {
     const Area area(block, job.size, job.size);
-    const PIXEL* image = static_cast<const PIXEL*>(job.image);
     const int samples = (job.side + job.size - 1) / job.size, next = job.channels > 1;
     const float pitch = float(job.side) / float(job.size * samples);
     each_scalar<TILE_W, TILE_H>(area.width, area.height, PHASE(int x, int y) {
@@ -35,7 +32,7 @@ KERNEL(cut_crop, CropJob) {
                 const int y0 = int(row), y1 = lesser(y0 + 1, job.height - 1);
                 UNROLL for (int c = 0; c < 3; ++c) {
                     const auto along_row = PHASE(int at) {
-                        const PIXEL* values = image + at * job.width * job.channels + c * next;
+                        const u8* values = job.image + at * job.width * job.channels + c * next;
                         const float first = values[x0 * job.channels];
                         return first + (values[x1 * job.channels] - first) * (column - x0);
                     };
@@ -44,9 +41,7 @@ KERNEL(cut_crop, CropJob) {
                 }
             }
         }
-        UNROLL for (int c = 0; c < 3; ++c) {
-            const float mean = sums[c] / float(samples * samples);
-            static_cast<PIXEL*>(job.crop)[3 * area.index(x, y) + c] = PIXEL(sizeof(PIXEL) < 4 ? nearest(mean) : mean);
-        }
+        UNROLL for (int c = 0; c < 3; ++c) job.crop[3 * area.index(x, y) + c] =
+            u8(nearest(sums[c] / float(samples * samples)));
     });
 }

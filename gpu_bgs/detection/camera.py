@@ -2,14 +2,14 @@
 
 import copy
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpu_bgs.backends import Backend
+from gpu_bgs.backends import Backend, to_host
 from gpu_bgs.backends.base import Start
 from gpu_bgs.backends.launch import Array, Launch
 from gpu_bgs.detection.adaptive import AdaptiveDetector
@@ -19,11 +19,14 @@ from gpu_bgs.detection.enlarging import keep
 from gpu_bgs.detection.grid import FrameFormat
 from gpu_bgs.detection.hold import held_cells
 from gpu_bgs.detection.ingest import checked_frame
+from gpu_bgs.detection.objects.crops import MAX_SIZE, cut_crops
+from gpu_bgs.detection.objects.gate import Gate
+from gpu_bgs.detection.objects.tracked_object import TrackedObject
 from gpu_bgs.detection.objects.tracker import ObjectTracker
 from gpu_bgs.detection.pacing import next_due
 from gpu_bgs.detection.paper import PaperDetector
 from gpu_bgs.detection.result import Detection
-from gpu_bgs.errors import CameraMemoryError, GpuBgsError
+from gpu_bgs.errors import CameraMemoryError, GpuBgsError, InputError
 from gpu_bgs.options import Options, checked_number
 from gpu_bgs.pixels.yuv import first_plane
 
@@ -72,7 +75,7 @@ class Camera:
         self.backend, self.options = backend, options
         self.detector: Detector | None = None
         self.progress = Progress()
-        self.tracker = ObjectTracker()
+        self.tracker, self.gate = ObjectTracker(), Gate()
         self.capacity = LEAST_CAPACITY
         """Blobs that the next frame's report has room for."""
         self.lock = threading.RLock()
@@ -95,16 +98,28 @@ class Camera:
         self.tracker.forget()
 
     def configure(self, options: Options) -> None:
-        """Change the options. The model goes on if it can, and starts again from the next frame if not."""
+        """Change the options, and keep the model or, failing that, the background that it has learned."""
         with self.model_access():
             if earlier := self.detector:
                 detector = _DETECTORS[options.method](self.backend, options, earlier.grid.frame)
-                if detector.take_over(earlier):
-                    self.detector = detector
-                else:
-                    self.detector, self.progress = None, replace(self.progress, learned=0)
-                    self.tracker.forget()
+                self.detector = detector if detector.take_over(earlier) else None
             self.options = options
+            if self.detector or not earlier or not to_host(earlier.grid.visible).all():
+                return
+            background = earlier.ingest.as_frame(earlier.background())
+        # The image is never YUV. If the new `white` does not fit it, the next frame starts the model.
+        self.options = replace(options, pixel_format="rgb" if options.pixel_format == "rgb" else "bgr")
+        with suppress(InputError):
+            self.start_from(background)
+        self.configure(options)
+
+    def start_from(self, background: Any) -> None:
+        """Make the model from an image of the empty scene. No time passes."""
+        before = self.progress
+        advance(self.backend, [Request(self, background, rate=1)], boxes=False)
+        assert self.detector
+        learned, trusted = self.detector.settled_after, self.progress.range_trusted
+        self.progress = replace(before, learned=learned, range_trusted=trusted)
 
     def peek(self, frame: Any, time: float | None) -> Detection:
         """Judge a frame as the next, and then put the model back as it was."""
@@ -120,6 +135,16 @@ class Camera:
                 for name, array in saved.items():
                     state[name][...] = array
             return found
+
+    def crops(
+        self, found: Detection | None, frame: Callable[[], Any], size: int, like: Any
+    ) -> tuple[list[TrackedObject], Array]:
+        """Return the objects that are due, and their pictures where `like` is. Few calls need the frame."""
+        size = checked_number("size", size, 1, MAX_SIZE, whole=True)
+        with self.lock:
+            due = self.gate.due(found.objects, found.hidden, found.time) if found else []
+        squares = [found.square_around(thing) for thing in due] if found else []
+        return due, cut_crops(self.backend, self.options, frame() if due else None, squares, size, like)
 
     def prepare(self, request: Request, report: Array | None) -> _Work:
         backend, options = self.backend, self.options

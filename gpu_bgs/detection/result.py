@@ -7,6 +7,8 @@ import numpy as np
 
 from gpu_bgs.backends.launch import Array
 from gpu_bgs.detection.enlarging import KeptCells
+from gpu_bgs.detection.objects.crops import square_around
+from gpu_bgs.detection.objects.geometry import Box
 from gpu_bgs.detection.objects.tracked_object import TrackedObject
 
 
@@ -43,6 +45,10 @@ class Detection:
     def size(self) -> tuple[int, int]:
         """The frame's width and height."""
         return self._cells.enlarger.shape[::-1]
+
+    def square_around(self, thing: TrackedObject) -> Box:
+        """The part of the frame that an object's crop shows: x, y, width and height."""
+        return square_around(thing.box, self.size)
 
     @property
     def view(self) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpu_bgs.detection.objects.tracked_object import TrackedObject
 from gpu_bgs.detection.result import Detection
 from gpu_bgs.events import Event
 from gpu_bgs.subtractor import BackgroundSubtractor
@@ -29,7 +30,7 @@ class Item:
     frame: int | None = None
     """The frame's number, counted from 1."""
     detection: Detection | None = field(default=None, repr=False)
-    """`.mask`, `.zones` and `.light_changed`."""
+    """`.objects`, `.mask`, `.confidence`, `.zones` and `.light_changed`."""
     decoded: Frame | None = field(default=None, repr=False)
     """The decoder's frame. Its `image` is grey or BGR, on the host or the GPU, and made when first read."""
     subtractor: BackgroundSubtractor | None = field(default=None, repr=False)
@@ -43,7 +44,7 @@ class Item:
 
     @property
     def boxes(self) -> NDArray[np.int32]:
-        """N x 4 on the host: x, y, width and height of each moving object, in pixels of `image`."""
+        """N x 4 on the host: x, y, width and height of each marked blob, in pixels of `image`."""
         return np.empty((0, 4), np.int32) if self.detection is None else self.detection.boxes
 
     @cached_property
@@ -60,6 +61,36 @@ class Item:
             image = _colour(cupy.asarray(self.decoded.image))
             cupy.cuda.get_current_stream().synchronize()  # The caller's model may run on any stream.
         return image
+
+    @property
+    def objects(self) -> tuple[TrackedObject, ...]:
+        """The confirmed objects in view."""
+        return () if self.detection is None else self.detection.objects
+
+    def crops(self, size: int = 224) -> tuple[list[TrackedObject], Any]:
+        """The objects that are due for a look, and N x size x size x 3 of uint8 BGR, where `image` is.
+
+        See `BackgroundSubtractor.crops`.
+        """
+        assert self.subtractor
+        camera = self.subtractor._camera
+        with camera.backend.scope():
+            like = camera.backend.xp.empty(1)
+        due, images = camera.crops(self.detection, lambda: self.image, size, like)
+        if due:
+            with camera.backend.scope([images]):
+                camera.backend.fetch(images[0, 0, 0])()  # Waits, as the caller's model may run on any stream.
+        return due, images
+
+    def label(self, object_id: int, label: str, *, keep: bool = False) -> None:
+        """Name an object in its later events. With `keep`, it is not absorbed when it stops."""
+        assert self.subtractor
+        self.subtractor.label(object_id, label, keep=keep)
+
+    def dismiss(self, object_id: int) -> None:
+        """End an object that is of no interest, and learn it as background."""
+        assert self.subtractor
+        self.subtractor.dismiss(object_id)
 
 
 def _colour(image: Any) -> Any:

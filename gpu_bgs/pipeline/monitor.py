@@ -148,6 +148,7 @@ class Monitor:
     def _go_down(self, error: Exception) -> None:
         self.error = error
         reason = self.settings.hide_secrets(str(error) if isinstance(error, GpuBgsError) else repr(error))
+        self.subtractor.forget_objects()
         if events := self.state.go_down(reason):
             self._add(events)
 

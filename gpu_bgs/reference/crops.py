@@ -19,4 +19,4 @@ def cut_crop(job: Job) -> None:
         inside = (places >= 0) & (places < len(values))
         values = ((low + (high - low) * (position % 1)[:, None, None]) * inside[:, None, None]).swapaxes(0, 1)
     means = values.reshape(job.size, samples, job.size, samples, -1).mean(axis=(1, 3))
-    job.crop[:] = means if job.crop.dtype.kind == "f" else np.rint(means)
+    job.crop[:] = np.rint(means)

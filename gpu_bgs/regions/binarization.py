@@ -9,11 +9,10 @@ import numpy as np
 from gpu_bgs.backends import Backend, backend_for
 from gpu_bgs.backends.kernel_source import constants
 from gpu_bgs.backends.launch import Array, Kernel, Plan
-from gpu_bgs.options import checked_number
+from gpu_bgs.options import checked_choice, checked_number
 from gpu_bgs.reference.regions.fragments import find_contrast_limit, fit_fragments
 from gpu_bgs.reference.regions.planes import halve_plane
 from gpu_bgs.reference.regions.thresholds import label_objects, merge_fragments
-from gpu_bgs.regions.checks import check_choice
 from gpu_bgs.regions.elements import structure_of
 from gpu_bgs.regions.planes import READS, Planes, checked_still
 from gpu_bgs.regions.selection import add_selection
@@ -79,10 +78,10 @@ def binarize(
         >>> int(np.count_nonzero(binarize(image)))
         100
     """
-    check_choice("dark", dark, (True, False))
-    check_choice("mode", mode, ("fragments", "map"))
-    check_choice("levels", levels, (None, *range(1, MAX_LEVELS + 1)))
-    check_choice("repair", repair, (True, False))
+    checked_choice("dark", dark, (True, False))
+    checked_choice("mode", mode, ("fragments", "map"))
+    checked_choice("levels", levels, (None, *range(1, MAX_LEVELS + 1)))
+    checked_choice("repair", repair, (True, False))
     checked_number("separation", separation, above=True)
     checked_number("prior_ratio", prior_ratio, above=True)
     if sigma is not None:

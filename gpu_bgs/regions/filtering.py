@@ -8,11 +8,10 @@ from gpu_bgs.backends import Backend, backend_for
 from gpu_bgs.backends.images import colour_channels
 from gpu_bgs.backends.launch import Array, Plan
 from gpu_bgs.errors import InputError
-from gpu_bgs.options import checked_number
+from gpu_bgs.options import checked_choice, checked_number
 from gpu_bgs.reference.regions.filters import blend_regions
 from gpu_bgs.reference.regions.outliers import LAWS
 from gpu_bgs.reference.regions.structure import Points, Structure
-from gpu_bgs.regions.checks import check_choice
 from gpu_bgs.regions.elements import Elements, structure_of
 from gpu_bgs.regions.planes import Planes, checked_still, elements_kernel
 from gpu_bgs.regions.selection import add_selection
@@ -76,10 +75,10 @@ def denoise(
         >>> bool((denoise(spoiled) == image).all())
         True
     """
-    check_choice("mode", mode, ("blend", "map"))
-    check_choice("law", law, LAWS)
-    check_choice("order", order, (None, 0, 1, 2))
-    check_choice("repair", repair, (True, False))
+    checked_choice("mode", mode, ("blend", "map"))
+    checked_choice("law", law, LAWS)
+    checked_choice("order", order, (None, 0, 1, 2))
+    checked_choice("repair", repair, (True, False))
     checked_number("significance", significance, 0, 1, above=True, below=True)
     if sigma is not None:
         checked_number("sigma", sigma, above=True)

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gpu_bgs.errors import InputError
-from gpu_bgs.options import checked_number
+from gpu_bgs.options import checked_choice, checked_number
 from gpu_bgs.reference.regions.outliers import LAWS, outlier_cost
-from gpu_bgs.regions.checks import check_choice
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -56,7 +55,7 @@ def robust_fit(
     >>> fit.coefficients.round(6).tolist(), fit.inliers.tolist()
     ([1.0, 2.0], [True, True, True, False, True])
     """
-    check_choice("law", law, ("flat", *LAWS))
+    checked_choice("law", law, ("flat", *LAWS))
     checked_number("outlier_rate", outlier_rate, 0, 1, above=True, below=True)
     if sigma is not None:
         checked_number("sigma", sigma, above=True)

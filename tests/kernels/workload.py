@@ -33,6 +33,7 @@ def watch(backend, frames, **options):
         subtractor.detect(frame)
     found = subtractor.detect(frames[-1], hold=np.eye(*frames[0].shape[:2], dtype=np.uint8))
     assert found.confidence.shape == found.mask.shape
+    subtractor.crops(frames[-1], found, size=37)
     for thing in found.objects:
         subtractor.dismiss(thing.id)
     subtractor.apply(frames[-1], learningRate=0.5)

@@ -29,13 +29,17 @@ def picture(boxes, behind=(), floor=FLOOR):
 def path(*points, size=(24, 48)):
     """A box whose corner goes through points (time, x, y), and that is there only between their times."""
     times, xs, ys = np.transpose(points)
-    return lambda t: [(np.interp(t, times, xs), np.interp(t, times, ys), *size)] * int(times[0] <= t <= times[-1])
+    return lambda t: (
+        [(np.interp(t, times, xs), np.interp(t, times, ys), *size)] * int(times[0] <= t <= times[-1])
+    )
 
 
 class Run:
     """Films `actors` (time to boxes), and keeps the detections and the events."""
 
-    def __init__(self, *actors, seconds, fps=10, behind=lambda t: (), clock=lambda t: t, each=None, **options):
+    def __init__(
+        self, *actors, seconds, fps=10, behind=lambda t: (), clock=lambda t: t, each=None, **options
+    ):
         self.subtractor = subtractor(fps=fps, **options)
         self.tracker = EventTracker("stage", self.subtractor.options)
         self.found, self.events = [], []

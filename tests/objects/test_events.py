@@ -24,7 +24,9 @@ def test_the_lines_of_one_passage():
         motion | {"type": "motion_update", "time": 1.5, "frame": 16, "boxes": [[69, 99, 22, 42]]},
         motion | span | {"type": "motion_end", "objects": [1]},
         thing | {"type": "zone_leave", "time": 2.0, "zone": "gate"},
-        thing | span | {"type": "object_end", "zones": ["gate"], "label": None, "frame": 8, "box": [29, 99, 22, 42]},
+        thing
+        | span
+        | {"type": "object_end", "zones": ["gate"], "label": None, "frame": 8, "box": [29, 99, 22, 42]},
     ]
 
 
@@ -67,7 +69,9 @@ def test_the_trackers_own_clock_may_jump_alone():
 
 def test_a_saved_tracker_ends_what_was_open_and_numbers_on():
     saved = []
-    run = Run(WALKER, seconds=2, zones=HALVES, each=lambda run, *_: saved.append(json.dumps(run.tracker.save())))
+    run = Run(
+        WALKER, seconds=2, zones=HALVES, each=lambda run, *_: saved.append(json.dumps(run.tracker.save()))
+    )
     restored = EventTracker("stage", run.subtractor.options)
     restored.restore(json.loads(saved[-1]))
     assert run.before_finish + restored.finish() == run.events
@@ -116,7 +120,9 @@ def test_events_pair_up_in_any_crowd(seed, fps, min_duration, event_gap):
 
     def wanderer():
         times = np.sort(random.uniform(0, seconds, 4))
-        return path(*np.column_stack([times, random.uniform(-40, 300, (4, 2))]), size=random.integers(2, 70, 2))
+        return path(
+            *np.column_stack([times, random.uniform(-40, 300, (4, 2))]), size=random.integers(2, 70, 2)
+        )
 
     def dismiss_some(run, t, found):
         for thing in found.objects * (random.random() < 0.03):

@@ -66,7 +66,9 @@ def test_a_zone_has_its_own_min_size(backend):
     assert not found.mask[:100, 160:].any()
 
 
-@pytest.mark.parametrize(("camera", "east", "seen"), [(0.5, 1, ("east",)), (1, 0.5, ("west",)), (0.5, 0.5, ())])
+@pytest.mark.parametrize(
+    ("camera", "east", "seen"), [(0.5, 1, ("east",)), (1, 0.5, ("west",)), (0.5, 0.5, ())]
+)
 def test_a_zone_has_its_own_sensitivity(backend, camera, east, seen):
     zones = HALVES | {"east": {"points": HALVES["east"], "sensitivity": east}}
     frame = FLOOR.copy()

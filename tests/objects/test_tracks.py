@@ -58,7 +58,12 @@ def test_two_who_cross_keep_their_ids(fps, speed, lower):
 
 @RATES
 def test_passing_one_who_stands(fps):
-    run = Run(path((0, 320, 100), (2, 150, 100), (12, 150, 100)), path((4, -24, 110), (10, 300, 110)), seconds=10, fps=fps)
+    run = Run(
+        path((0, 320, 100), (2, 150, 100), (12, 150, 100)),
+        path((4, -24, 110), (10, 300, 110)),
+        seconds=10,
+        fps=fps,
+    )
     assert run.ids == [1, 2]
     stander, walker = run.found[-1].objects
     assert stander.box[0] == 149 and walker.box[0] > 250
@@ -103,7 +108,9 @@ def test_one_still_of_a_slow_camera_is_enough(fps):
 
 def rain(t):
     random = np.random.default_rng(round(t * 25))
-    return [(*random.integers(0, (320, 240)), random.integers(3, 7), random.integers(12, 40)) for _ in range(6)]
+    return [
+        (*random.integers(0, (320, 240)), random.integers(3, 7), random.integers(12, 40)) for _ in range(6)
+    ]
 
 
 def flicker(t):

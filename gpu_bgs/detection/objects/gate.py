@@ -35,23 +35,28 @@ class Gate:
     def __init__(self) -> None:
         self._looks: dict[int, _Looks] = {}
         self._time = -math.inf
+        self._due: list[TrackedObject] = []
 
-    def due(self, in_view: Sequence[TrackedObject], hidden: Sequence[TrackedObject], time: float) -> list[TrackedObject]:
-        """Return the objects to look at in this frame, and take them as looked at."""
+    def due(
+        self, in_view: Sequence[TrackedObject], hidden: Sequence[TrackedObject], time: float
+    ) -> list[TrackedObject]:
+        """Return the objects to look at in this frame, and count the look. Asking twice is harmless."""
+        if time == self._time:
+            return self._due[:]
         interval, self._time = max(time - self._time, 0), time
         self._looks = {thing.id: self._looks.get(thing.id) or _Looks() for thing in (*in_view, *hidden)}
-        due = []
+        self._due = []
         for thing in in_view:
             looks = self._looks[thing.id]
             looks.clear_since = min(looks.clear_since, time) if thing.clear else math.inf
             if not looks.dismissed and _is_due(thing, looks, time, interval):
-                due.append(thing)
+                self._due.append(thing)
                 if looks.time is not None and time - looks.time >= looks.retry_after:
                     looks.retry_after *= 2
                 looks.time, looks.view = time, max(looks.view, thing.view)
                 if not thing.moving:
                     looks.stopped_at = thing.centre
-        return due
+        return self._due[:]
 
     def answered(self, number: int, *, dismissed: bool) -> None:
         looks = self._looks.setdefault(number, _Looks())

@@ -97,7 +97,7 @@ class Matching:
         return leaps
 
     def _gather_pieces(self, track: Track) -> None:
-        """Give a track the free blobs that are pieces of it. Any other that it was expected to hold has parted."""
+        """Give a track the free blobs that are pieces of it. Any other in its extent has parted from it."""
         if (main := self._main.get(track)) is None:
             return
         expected, seen, alone = track.expected, self._blobs[main], len(self._holders[main]) == 1
@@ -111,7 +111,9 @@ class Matching:
             if not alone:
                 if inside:
                     self._holders[number] = [track]
-            elif (fits and (not large or _in_line(seen, piece))) or any(_cracked(each, piece) for each in pieces):
+            elif (fits and (not large or _in_line(seen, piece))) or any(
+                _cracked(each, piece) for each in pieces
+            ):
                 self._holders[number] = [track]
                 self._with_pieces[track] = seen = both
                 pieces.append(piece)

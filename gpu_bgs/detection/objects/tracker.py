@@ -91,7 +91,11 @@ class _Object:
         zones = places.zones_at(*foot) or self.zones & touched or touched
         if zones == self.zones:
             self.zone_foot = foot
-        elif not self.zones or (self.state.moving and not self.track.moving) or math.dist(foot, self.zone_foot) > margin:
+        elif (
+            not self.zones
+            or (self.state.moving and not self.track.moving)
+            or math.dist(foot, self.zone_foot) > margin
+        ):
             self.zones, self.zone_foot, self.zone_names = zones, foot, places.names(zones)
 
 

@@ -107,6 +107,7 @@ def _detect(clip: Sequence[Sample], options: dict[str, Any], backend: Backend) -
     for sample in clip:
         found = subtractor.detect(sample.image, time=sample.time)
         yield Output(found.mask, found.boxes, sample.truth)
+        subtractor.crops(sample.image, found, size=50)  # for the check of its stage
     yield Output(np.uint8(255) * (found.confidence > 0.5))
 
 

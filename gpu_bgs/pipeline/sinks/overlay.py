@@ -2,10 +2,7 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from gpu_bgs.backends import to_host
-from gpu_bgs.backends.images import levels_of
 from gpu_bgs.detection.result import Detection
 from gpu_bgs.pipeline.item import Item
 from gpu_bgs.pipeline.overlay import draw_overlay, to_display
@@ -27,11 +24,16 @@ class OverlaySink(Sink):
             return
         found = self._last = None if frame.corrupt else item.detection or self._last
         picture, options = to_host(frame.image), item.subtractor.options
-        if picture.dtype != np.uint8:
-            picture = to_display(picture, levels_of(picture.dtype, options.white, options.black))
         if found:
-            picture = draw_overlay(picture, to_host(found.mask), found.boxes, light_changed=found.light_changed, objects=found.objects, options=options)
-        self._video.write(picture if found else to_display(picture), item.time)
+            picture = draw_overlay(
+                picture,
+                to_host(found.mask),
+                found.boxes,
+                light_changed=found.light_changed,
+                objects=found.objects,
+                options=options,
+            )
+        self._video.write(picture if found else to_display(picture, options), item.time)
 
     def close(self) -> None:
         self._video.close()
