@@ -18,17 +18,24 @@ class Preview(NamedTuple):
 
 
 def make_preview(item: Item | None, side: int, marked: bool) -> Preview | None:
-    """The mask is always tinted. Without `marked`, the boxes and the zones are left for the page to draw."""
-    if item is None or (found := item.detection) is None:
+    """The mask is always tinted. Without `marked`, the objects and the zones are left for the page to draw."""
+    if item is None or item.subtractor is None or (found := item.detection) is None:
         return None
     picture, mask = picture_of(item, side), to_host(found.mask)
-    size = np.tile(mask.shape[::-1], 2)
     mask = np.asarray(cv2.resize(mask, picture.shape[1::-1], interpolation=cv2.INTER_NEAREST), np.uint8)
-    boxes = found.boxes * picture.shape[1] / size[0] if marked else ()
-    picture = draw_overlay(picture, mask, boxes, light_changed=found.light_changed)
+    marks: dict[str, Any] = {}
+    if marked:
+        boxes = found.boxes * picture.shape[1] / found.size[0]
+        marks = {
+            "boxes": boxes,
+            "objects": found.objects,
+            "options": item.subtractor.options,
+            "size": found.size,
+        }
+    picture = draw_overlay(picture, mask, light_changed=found.light_changed, **marks)
     objects = [
         {name: getattr(thing, name) for name in ("id", "label", "moving", "zones")}
-        | {"box": (thing.box / size).round(4).tolist()}
+        | {"box": np.divide(thing.box, 2 * found.size).round(4).tolist()}
         for thing in found.objects
     ]
     return Preview(to_jpeg(picture), objects)

@@ -26,7 +26,10 @@ function play(tile) {
   video.onerror = showPicture;
   // Given a picture format that it does not know, a browser may play the sound alone.
   video.onloadedmetadata = () => video.videoWidth || showPicture();
-  if ("video" in link.dataset) video.src = link.href;
+  // An event that crosses from one joined file to the next has a video for each.
+  const videos = link.dataset.videos.split(" ").filter(Boolean);
+  video.onended = () => videos.length && (video.src = videos.shift());
+  video.onended();
   $("h2", dialog).textContent = `${$("h2", tile.closest("section")).textContent} · ${$("b", tile).textContent}`;
   $("#player").replaceChildren(video.src ? video : picture);
   $("#unplayable").hidden = true;

@@ -13,7 +13,7 @@ import jinja2
 from gpu_bgs.events import Event
 from gpu_bgs.files import replacing
 from gpu_bgs.pipeline.report.review import Review, summed
-from gpu_bgs.pipeline.sinks.event_table import HEADER, to_row
+from gpu_bgs.pipeline.sinks.event_table import HEADER, clips_of, to_row
 
 _TICKS = 5
 
@@ -55,26 +55,29 @@ class Report:
             label=_label,
             percent=_percent,
             ticks=_ticks,
-            video_link=self._video_link,
+            video_links=self._video_links,
         )
         with replacing(self.folder / "index.html") as file:
             file.write(page.encode(errors="backslashreplace"))
 
-    def _video_link(self, review: Review, motion: Event) -> str | None:
-        """A relative address, with a fragment that makes a browser play the event's stretch."""
-        if self.clips and "clip" in motion:
-            path, start = self.clips / motion["clip"], motion.get("clip_offset")
-        elif review.files:
-            index = max(bisect_right(review.files, motion["start"], key=itemgetter(0)) - 1, 0)
-            path, start = Path(review.files[index][1]), motion["start"] - review.files[index][0]
+    def _video_links(self, review: Review, motion: Event) -> list[str]:
+        """Relative addresses of the files that show an event, with fragments that limit them to its stretch."""
+        start, end = motion["start"], motion["time"]
+        if self.clips and (clips := clips_of(motion)):
+            begins = [start - motion["clip_offset"], *[None] * (len(clips) - 1)]
+            files = [(begin, self.clips / clip) for begin, clip in zip(begins, clips, strict=True)]
         else:
-            return None
-        link = _url(os.path.relpath(path.resolve(), self.folder.resolve()))
-        if start is None:
-            return link
-        return (
-            f"{link}#t={max(start - self.before, 0):.1f},{start + motion['duration'] + self.after + 0.1:.1f}"
-        )
+            first, last = (bisect_right(review.files, time, key=itemgetter(0)) for time in (start, end))
+            files = [(begin, Path(path)) for begin, path in review.files[max(first - 1, 0) : last]]
+        links = []
+        for begin, path in files:
+            link = _url(os.path.relpath(path.resolve(), self.folder.resolve()))
+            if begin is not None:
+                link += f"#t={max(start - begin - self.before, 0):.1f}"
+            if begin is not None and len(files) == 1:
+                link += f",{end - begin + self.after + 0.1:.1f}"
+            links.append(link)
+        return links
 
 
 def _url(path: str) -> str:

@@ -30,6 +30,11 @@ def _to_line(cells: Iterable[object]) -> str:
     return line.getvalue()
 
 
+def clips_of(end: Event) -> list[str]:
+    """The names of a `motion_end`'s clip, or of its pieces."""
+    return end.get("clips") or ([end["clip"]] if "clip" in end else [])
+
+
 def to_row(event: Event, clock: Clock) -> str:
     """The line for a `motion_end`. Other events have none."""
     if event["type"] != "motion_end":
@@ -37,7 +42,7 @@ def to_row(event: Event, clock: Clock) -> str:
     times = event["start"], event["time"]
     moments = [f"{moment:%Y-%m-%d %H:%M:%S}" if (moment := clock.at(time)) else "" for time in times]
     zones = "; ".join(map(as_text, event["zones"]))
-    files = [as_text(event.get(kind, "")) for kind in ("snapshot", "clip")]
+    files = as_text(event.get("snapshot", "")), "; ".join(map(as_text, clips_of(event)))
     where = [event["id"], as_text(event["camera"])]
     return _to_line([*where, *times, event["duration"], *moments, zones, len(event["objects"]), *files])
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from gpu_bgs.files import replacing
 from gpu_bgs.pipeline.item import Item
+from gpu_bgs.pipeline.overlay import draw_overlay
 from gpu_bgs.pipeline.pictures import picture_of, to_jpeg
 from gpu_bgs.pipeline.report.heat_map import HeatMap
 from gpu_bgs.pipeline.report.review import Review
@@ -34,7 +35,8 @@ class ReviewSink(Sink):
         self._heat.add(item.detection, item.time)
 
     def close(self) -> None:
-        if self._backdrop:
+        if (item := self._backdrop) and item.subtractor:
+            heat = self._heat.paint(picture_of(item, PICTURE_SIDE))
             with replacing(self._folder / self._name) as file:
-                file.write(to_jpeg(self._heat.paint(picture_of(self._backdrop, PICTURE_SIDE))))
+                file.write(to_jpeg(draw_overlay(heat, options=item.subtractor.options)))
             self._review.heat_map = self._name
