@@ -16,7 +16,7 @@ from av.format import Flags
 from av.video.stream import VideoStream
 
 from gpu_bgs.video.containers import nominal_fps, open_video
-from gpu_bgs.video.packets import AnyPacket, read_packets, seconds
+from gpu_bgs.video.packets import AnyPacket, read_packets
 from gpu_bgs.video.timeline import Timeline
 
 PICTURE = 0
@@ -74,6 +74,7 @@ class PacketRing:
             )
             for stream in streams
         ]
+        self._ticks = [float(Fraction(str(stream.time_base))) for stream in streams]
         self._track_of = {stream.index: track for track, stream in enumerate(streams)}
         self._packets: list[list[StoredPacket]] = [[] for _ in streams]
         self._newest = [-math.inf] * len(streams)
@@ -92,7 +93,7 @@ class PacketRing:
         time, shown = self._time_picture(packet) if track == PICTURE else self._time_sound(packet, track)
         if time <= self._newest[track]:
             return
-        duration = seconds(packet, packet.duration) or 0
+        duration = (packet.duration or 0) * self._ticks[track]
         stored = StoredPacket(track, time, shown, duration, packet.is_keyframe, bytes(packet))
         with self._lock:
             self._packets[track].append(stored)
@@ -148,16 +149,19 @@ class PacketRing:
                 del packets[:count]
         del self._key_frames[: bisect.bisect_left(self._key_frames, time, key=_TIME)]
 
+    def _seconds(self, track: int, stamp: int | None) -> float | None:
+        return None if stamp is None else stamp * self._ticks[track]
+
     def _time_picture(self, packet: AnyPacket) -> tuple[float, float]:
         timeline = self._timeline
         if self._by_arrival:
             time = timeline.place(monotonic())
             return time, time
-        decoded, shown = seconds(packet, packet.dts), seconds(packet, packet.pts)
+        decoded, shown = self._seconds(PICTURE, packet.dts), self._seconds(PICTURE, packet.pts)
         if not timeline.count:
             # Time 0 is the first frame that is shown, which an edit list can put after the key frame.
             stamps = [stamp for stamp in (packet.pts, self._start_stamp) if stamp is not None]
-            timeline.origin = seconds(packet, max(stamps)) if stamps else decoded
+            timeline.origin = self._seconds(PICTURE, max(stamps)) if stamps else decoded
             if shown is not None:
                 decoded = shown - self.reorder_time if decoded is None else decoded
                 if self.container_kind != "avi":  # Its display times are FFmpeg's guesses.
@@ -168,7 +172,7 @@ class PacketRing:
         return time, max(round(shown - timeline.origin, 6), time)
 
     def _time_sound(self, packet: AnyPacket, track: int) -> tuple[float, float]:
-        stamp = seconds(packet, packet.dts)
+        stamp = self._seconds(track, packet.dts)
         if stamp is None:
             return -math.inf, -math.inf
         time = stamp - (self._timeline.origin or 0)

@@ -117,6 +117,7 @@ class MediaStore:
                         self.files.take_stock()
                         has_stock = True
                     self._make_room(0)
+                    self.files.record_growth()
                     if self._failure and not self._queue:
                         self.files.try_writing()
                         self._failure = None

@@ -34,6 +34,10 @@ class OwnFiles:
         self.crowded_at = -math.inf
         """The monotonic time at which the disk was last found to be nearly full."""
         self._database = Database(listing, _SCHEMA)
+        self._growing: dict[str, os.stat_result] = {}
+        """Files written since `record_growth`. Listing each write would cost as much as the write."""
+        self._spare = 0.0
+        """Bytes that can be written before the limits need another look."""
 
     def path(self, name: str) -> Path | None:
         """The file, if the server wrote it and it is still there."""
@@ -46,11 +50,12 @@ class OwnFiles:
         """The files of each camera's last motion event, which a kill may have left without its end."""
         with self._database.transaction() as database:
             rows = database.execute(
-                "SELECT camera, motion, name FROM files WHERE size > 0 AND (camera, motion) IN "
+                "SELECT camera, motion, name FROM files WHERE (camera, motion) IN "
                 "(SELECT camera, motion FROM (SELECT camera, motion, max(rowid) FROM files GROUP BY camera)) "
                 "ORDER BY rowid"
             ).fetchall()
-        return [NewFile(*row) for row in rows]
+        files = [NewFile(*row) for row in rows]
+        return [file for file in files if (path := self.path(file.name)) and path.stat().st_size]
 
     def take_stock(self) -> None:
         """Bring the list in line with the folder, after a kill or after someone has deleted files."""
@@ -67,7 +72,8 @@ class OwnFiles:
                     continue
                 total += status.st_size
                 if (size, modified) != (status.st_size, status.st_mtime):
-                    self._record(name, status)
+                    self._growing[name] = status
+            self.record_growth()
         self.size = total
 
     def create(self, file: NewFile) -> None:
@@ -86,17 +92,25 @@ class OwnFiles:
         path, size = self.folder / part.name, self._size_of(part.name)
         if size is None or not path.exists():
             return
+        self._spare -= len(part.data)
         try:
             with replacing(path) if part.offset is None else path.open("r+b") as file:
                 file.seek(part.offset or 0)
                 file.write(part.data)
         finally:
-            status = path.stat()
-            self._record(part.name, status)
+            status = self._growing[part.name] = path.stat()
             self.size += status.st_size - size
+
+    def record_growth(self) -> None:
+        rows = [(status.st_size, status.st_mtime, name) for name, status in self._growing.items()]
+        with self._database.transaction() as database:
+            database.executemany("UPDATE files SET size = ?, modified = ? WHERE name = ?", rows)
+        self._growing = {}
 
     def make_room(self, needed: int, *, most_bytes: float, not_before: float) -> bool:
         """Delete the oldest files until the limits allow `needed` more bytes. Whether the disk has them."""
+        if 0 < needed < self._spare:
+            return True
         while True:
             with self._database.transaction() as database:
                 oldest = database.execute(
@@ -104,7 +118,9 @@ class OwnFiles:
                 ).fetchone()
             is_due = oldest and (oldest[1] < not_before or self.size + needed > most_bytes)
             if not is_due:
-                if self._has_room(needed):
+                room = self._room_on_disk()
+                self._spare = min(room, most_bytes - self.size)
+                if needed <= room:
                     return True
                 self.crowded_at = time.monotonic()
                 if not oldest:
@@ -119,6 +135,7 @@ class OwnFiles:
             path.unlink()
         with self._database.transaction() as database:
             database.execute("DELETE FROM files WHERE name = ?", (name,))
+        self._growing.pop(name, None)
         self.size -= size
         with suppress(OSError):  # The day's and the camera's folder, if they are empty now.
             path.parent.rmdir()
@@ -143,16 +160,13 @@ class OwnFiles:
             query = "SELECT name, size, modified FROM files WHERE name > ? ORDER BY name LIMIT ?"
             return database.execute(query, (name, _BATCH)).fetchall()
 
-    def _has_room(self, needed: int) -> bool:
+    def _room_on_disk(self) -> float:
         disk = shutil.disk_usage(self.nearest_existing())
-        return disk.free - needed >= min(LARGEST_RESERVE, disk.total / 10)
+        return disk.free - min(LARGEST_RESERVE, disk.total / 10)
 
     def _size_of(self, name: str) -> int | None:
+        if status := self._growing.get(name):
+            return status.st_size
         with self._database.transaction() as database:
             row = database.execute("SELECT size FROM files WHERE name = ?", (name,)).fetchone()
         return row[0] if row else None
-
-    def _record(self, name: str, status: os.stat_result) -> None:
-        with self._database.transaction() as database:
-            values = status.st_size, status.st_mtime, name
-            database.execute("UPDATE files SET size = ?, modified = ? WHERE name = ?", values)
