@@ -14,7 +14,7 @@ from gpu_bgs.video.decoding import VideoSource
 from gpu_bgs.video.frames import Frame, Source
 from gpu_bgs.video.packet_ring import PacketRing, RecordedPackets
 
-RING_BYTES = 16_000_000
+RING_BYTES = 12_000_000
 
 _COPY_EVERY = 1.0
 
