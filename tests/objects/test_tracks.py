@@ -90,6 +90,14 @@ def test_two_who_come_together_and_part_are_two(fps):
     assert len(Run(first, second, seconds=6, fps=fps).ids) == 2
 
 
+def test_coming_straight_at_the_camera_is_motion():
+    def walker(t):
+        height = 40 + 16 * max(t - 1, 0)
+        return [(100 + 40 * min(t, 1) - height / 4, 120 - height / 2, height / 2, height)]
+
+    assert Run(walker, seconds=8).of("motion_end", "start", "duration") == [(0, pytest.approx(7.9))]
+
+
 def test_a_few_blank_frames_are_bridged():
     assert Run(path(*WALK), seconds=8, behind=lambda t: [(0, 0, 320, 240)] * (3 < t < 3.6)).ids == [1]
 

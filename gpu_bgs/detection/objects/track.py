@@ -62,7 +62,7 @@ class Track:
         self.anchor = blob
         """What was seen at the last step."""
         self._anchored = time
-        self._heading = 0.0, 0.0
+        self._heading = 0.0, 0.0, 0.0
 
     def predict(self, time: float) -> Rect:
         seconds = time - self.seen
@@ -108,10 +108,12 @@ class Track:
         blob, anchor = self.blob, self.anchor
         dx = (blob[0] + blob[2] - anchor[0] - anchor[2]) / 2
         dy = (blob[1] + blob[3] - anchor[1] - anchor[3]) / 2
-        squared = dx * dx + dy * dy
+        # What comes straight at the camera only grows. So does a lamp that lights, so that starts no motion.
+        growth = blob[3] - blob[1] - anchor[3] + anchor[1] if self.moving else 0
+        squared, heading = dx * dx + dy * dy + growth * growth / 4, self._heading
         if squared >= max(view.cell**2, 2, _STEP**2 * (blob[2] - blob[0]) * (blob[3] - blob[1])):
             took = time - self._anchored
-            if dx * self._heading[0] + dy * self._heading[1] > 0 and took <= MOST_PATIENCE:
+            if dx * heading[0] + dy * heading[1] + growth * heading[2] / 4 > 0 and took <= MOST_PATIENCE:
                 self.steps += 1
             else:
                 self.steps = 1
@@ -122,7 +124,7 @@ class Track:
             if self.steps > 1 or seconds >= _ONE_STEP_INTERVAL:
                 self.steps = max(self.steps, 2)
                 self.stepped, self.step_time = time, min(took, MOST_PATIENCE)
-            self.anchor, self._anchored, self._heading = blob, time, (dx, dy)
+            self.anchor, self._anchored, self._heading = blob, time, (dx, dy, growth)
         elif self.steps > 1 and time - self._anchored > self.patience:
             self.steps = 1
         if self.moving and time - self.stepped > self.patience:
