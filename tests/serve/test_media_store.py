@@ -116,6 +116,15 @@ def test_a_filling_disk_costs_old_pictures_and_then_new_ones(folder, monkeypatch
         wait_for(lambda: store.problem is None)
 
 
+def test_room_is_made_although_the_list_of_files_cannot_be_written(folder):
+    with opened(folder) as store:
+        names = [picture(store, motion) for motion in range(3)]
+        with store.files._database.transaction() as database:
+            database.execute("PRAGMA query_only = ON")
+        store.keep_gb = 1500e-9
+        wait_for(lambda: len(files_in(folder)) == 1 and files_in(folder) < set(names))
+
+
 def test_a_hung_disk_holds_no_event_up_and_its_queue_is_bounded(folder, monkeypatch):
     resumed, write = threading.Event(), OwnFiles.write
     monkeypatch.setattr(OwnFiles, "write", lambda *arguments: resumed.wait() and write(*arguments))

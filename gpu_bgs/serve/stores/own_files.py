@@ -1,6 +1,7 @@
 """The folder of snapshots and clips, with a list of the files that the server wrote. No other is touched."""
 
 import errno
+import json
 import math
 import os
 import shutil
@@ -36,6 +37,8 @@ class OwnFiles:
         self._database = Database(listing, _SCHEMA)
         self._growing: dict[str, os.stat_result] = {}
         """Files written since `record_growth`. Listing each write would cost as much as the write."""
+        self._deleted: set[str] = set()
+        """Files that a full disk has kept on the list. Deleting must go on, or it would never have room."""
         self._spare = 0.0
         """Bytes that can be written before the limits need another look."""
 
@@ -114,7 +117,9 @@ class OwnFiles:
         while True:
             with self._database.transaction() as database:
                 oldest = database.execute(
-                    "SELECT name, modified FROM files ORDER BY modified LIMIT 1"
+                    "SELECT name, modified FROM files WHERE name NOT IN (SELECT value FROM json_each(?)) "
+                    "ORDER BY modified LIMIT 1",
+                    (json.dumps(list(self._deleted)),),
                 ).fetchone()
             is_due = oldest and (oldest[1] < not_before or self.size + needed > most_bytes)
             if not is_due:
@@ -133,8 +138,11 @@ class OwnFiles:
             return
         with suppress(FileNotFoundError, NotADirectoryError):
             path.unlink()
-        with self._database.transaction() as database:
-            database.execute("DELETE FROM files WHERE name = ?", (name,))
+        self._deleted.add(name)
+        with suppress(sqlite3.OperationalError):
+            with self._database.transaction() as database:
+                database.executemany("DELETE FROM files WHERE name = ?", [(name,) for name in self._deleted])
+            self._deleted.clear()
         self._growing.pop(name, None)
         self.size -= size
         with suppress(OSError):  # The day's and the camera's folder, if they are empty now.
@@ -165,6 +173,8 @@ class OwnFiles:
         return disk.free - min(LARGEST_RESERVE, disk.total / 10)
 
     def _size_of(self, name: str) -> int | None:
+        if name in self._deleted:
+            return None
         if status := self._growing.get(name):
             return status.st_size
         with self._database.transaction() as database:
