@@ -1,17 +1,18 @@
-"""What moves through a generated scene: people and boards."""
+"""What moves through a generated scene: people, boards and other shapes, and their shadows."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Protocol
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from ..metrics import MOVING, SHADOW
-from .paint import Colour, Field, Size, mottle
+from .paint import Colour, Field, Size, in_colour, mottle
 
 Waypoint = tuple[float, float, float]  # seconds, then x and y as fractions of the frame
 
@@ -27,6 +28,11 @@ OUTFITS: tuple[tuple[Colour, Colour, Colour, Colour], ...] = (
 )
 
 
+class Drawn(Protocol):
+    def draw(self, picture: NDArray[np.uint8], truth: NDArray[np.uint8], time: float) -> None:
+        """Paint over a BGR picture, and over its labels."""
+
+
 @dataclass(frozen=True)
 class Actor(ABC):
     """Follows `path` with the middle of its lower edge, and exists from its first waypoint to its last."""
@@ -38,9 +44,9 @@ class Actor(ABC):
         """BGR times opacity, then opacity, when standing `x` pixels from the left."""
 
     def draw(self, picture: NDArray[np.uint8], truth: NDArray[np.uint8], time: float) -> None:
-        times, xs, ys = np.transpose(self.path)
-        if not times[0] <= time <= times[-1]:
+        if not self.path[0][0] <= time <= self.path[-1][0]:
             return
+        times, xs, ys = np.transpose(self.path)
         height, width = truth.shape
         x, y = float(np.interp(time, times, xs)) * width, float(np.interp(time, times, ys)) * height
         steps = np.diff(xs)[times[:-1] <= time]
@@ -85,6 +91,52 @@ class Board(Actor):
     def sprite(self, frame: Size, x: float, leftwards: bool) -> Field:
         size = round(self.extent[0] * frame[0]), round(self.extent[1] * frame[1])
         return board(size, self.colour, self.texture)
+
+
+@dataclass(frozen=True, eq=False)
+class Shape(Actor):
+    """Sprites of any look. It takes the next of its `poses` whenever it has gone `stride` pixels across."""
+
+    poses: Sequence[Field]
+    stride: float = 1.0
+
+    def sprite(self, frame: Size, x: float, leftwards: bool) -> Field:
+        return self.poses[round(x / self.stride) % len(self.poses)]
+
+
+@dataclass(frozen=True)
+class Shadowed:
+    """An actor whose outline falls on the ground, `lean` across and `length` up for each pixel of height.
+
+    The shadow takes `depth` of the light, or with `mirror` it is a reflection of that strength.
+    """
+
+    actor: Drawn
+    depth: Colour = (0.4, 0.45, 0.45)
+    lean: float = 0.8
+    length: float = 0.3
+    blur: float = 1.0
+    mirror: bool = False
+
+    def draw(self, picture: NDArray[np.uint8], truth: NDArray[np.uint8], time: float) -> None:
+        own = np.zeros_like(truth)
+        self.actor.draw(picture, own, time)
+        np.copyto(truth, MOVING, where=(body := own == MOVING))
+        _, top, _, height = cv2.boundingRect(body.view(np.uint8))
+        if not height:
+            return
+        foot, size = top + height - 1, truth.shape[::-1]
+        onto_ground = np.array(
+            [[1, -self.lean, self.lean * foot], [0, self.length, foot * (1 - self.length)]]
+        )
+        outline = cv2.warpAffine(body.astype(np.float32), onto_ground, size)
+        cover = cv2.GaussianBlur(outline, (0, 0), self.blur) * (truth != MOVING)
+        if self.mirror:
+            image = cv2.blur(cv2.warpAffine(picture, onto_ground, size), (3, 5))
+            picture[:] = cv2.blendLinear(picture, image, 1 - self.depth[1] * cover, self.depth[1] * cover)
+        else:
+            shade = cv2.transform(in_colour(cover), np.column_stack([-np.diag(self.depth), np.ones(3)]))
+            cv2.multiply(picture, shade, picture, dtype=cv2.CV_8U)
 
 
 @lru_cache(maxsize=8)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .lights import lamp
-from .paint import Field, Point, Size
+from .paint import Field, Point, Size, in_colour
 
 NOISE_OFFSETS = 1 << 20
 # Dyes that differ to the eye look alike in the near infrared, which is closest to red.
@@ -33,17 +33,31 @@ class Conditions:
     reshade: float = 0.0  # each surface of the room gets a gain of its own, within 1 ± this
     shift: Point = (0.0, 0.0)  # of the camera, in fractions of the frame
     infrared: bool = False
+    roll: float = 0.0  # of the camera, in degrees
+    blur: float = 0.0  # of the lens, in pixels
+    grain: float = 0.0  # the noise's blur, in pixels, as a camera's own filter leaves it
+    grey_noise: bool = False  # the same in each channel
 
     def expose(self, picture: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.uint8]:
         """The frame that the camera gives of a BGR picture."""
+        return self.record(self.illuminate(picture), rng)
+
+    def illuminate(self, picture: NDArray[np.uint8]) -> Field:
         seen = cv2.transform(picture, INFRARED_MIX) if self.infrared else picture
         tone = 255 * np.linspace(0, 1, 256, dtype=np.float32) ** np.float32(self.gamma)
         if isinstance(self.gain, np.ndarray):
-            light = cv2.multiply(cv2.LUT(seen, tone), self.gain)
-        else:
-            light = cv2.LUT(seen, tone * np.float32(self.gain))
+            return np.asarray(cv2.multiply(cv2.LUT(seen, tone), self.gain), np.float32)
+        return np.asarray(cv2.LUT(seen, tone * np.float32(self.gain)), np.float32)
+
+    def record(self, light: Field, rng: np.random.Generator) -> NDArray[np.uint8]:
+        if self.blur:
+            light = np.asarray(cv2.GaussianBlur(light, (0, 0), self.blur), np.float32)
         start = rng.integers(NOISE_OFFSETS)
         noise = noise_bank(light.size)[start : start + light.size].reshape(light.shape)
+        if self.grey_noise:
+            noise = in_colour(noise[..., 0])
+        if self.grain:
+            noise = np.asarray(cv2.GaussianBlur(noise, (0, 0), self.grain) * (1 + 2 * self.grain), np.float32)
         frame = cv2.addWeighted(light, 1, noise, self.noise, self.offset, dtype=cv2.CV_8U)
         return np.asarray(
             cv2.cvtColor(frame[..., 0], cv2.COLOR_GRAY2BGR) if self.infrared else frame, np.uint8

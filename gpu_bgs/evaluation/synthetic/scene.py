@@ -1,4 +1,4 @@
-"""Film the room and its actors."""
+"""Film a place and its actors."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from .actors import Actor
+from .actors import Drawn
 from .conditions import Conditions, Schedule, switch
+from .overlays import Overlay
 from .paint import Size
 from .room import room
 
@@ -22,6 +23,8 @@ class Shot(NamedTuple):
 class Scene:
     """A room with `actors`, drawn back to front, under `conditions` that are fixed or follow the time.
 
+    A `backdrop`, a BGR picture of any size, takes the room's place. `overlays` are weather and lamps.
+
     >>> scene = Scene(conditions=switch(Conditions(), (1.0, Conditions(gain=0.5))))
     >>> [shot.frame.mean() > 100 for shot in scene.film(2, fps=1)] == [True, False]
     True
@@ -29,15 +32,21 @@ class Scene:
 
     def __init__(
         self,
-        actors: Sequence[Actor] = (),
+        actors: Sequence[Drawn] = (),
         conditions: Conditions | Schedule | None = None,
         *,
         size: Size = (320, 240),
         seed: int = 0,
+        backdrop: NDArray[np.uint8] | None = None,
+        overlays: Sequence[Overlay] = (),
     ) -> None:
-        self.actors, self.size, self.seed = actors, size, seed
+        self.actors, self.overlays, self.size, self.seed = actors, overlays, size, seed
         self.schedule = conditions if callable(conditions) else switch(conditions or Conditions())
-        self.empty, self.surfaces = room(size, seed)
+        if backdrop is None:
+            self.empty, self.surfaces = room(size, seed)
+        else:
+            self.empty = np.asarray(cv2.resize(backdrop, size, interpolation=cv2.INTER_AREA), np.uint8)
+            self.surfaces = self.empty[..., 1] // 32  # areas of like brightness stand in for surfaces
 
     def film(self, end: float, *, fps: float = 15, start: float = 0) -> Iterator[Shot]:
         """The shots from `start` up to `end` seconds."""
@@ -50,12 +59,16 @@ class Scene:
         truth = np.zeros(picture.shape[:2], np.uint8)
         for actor in self.actors:
             actor.draw(picture, truth, time)
-        if conditions.shift != (0, 0):
-            move = np.column_stack([np.eye(2), np.multiply(conditions.shift, self.size)])
+        if conditions.shift != (0, 0) or conditions.roll:
+            move = cv2.getRotationMatrix2D((self.size[0] / 2, self.size[1] / 2), conditions.roll, 1)
+            move[:, 2] += np.multiply(conditions.shift, self.size)
             picture[:] = cv2.warpAffine(picture, move, self.size, None, cv2.INTER_LINEAR, cv2.BORDER_REFLECT)
             truth[:] = cv2.warpAffine(truth, move, self.size, None, cv2.INTER_NEAREST, cv2.BORDER_REFLECT)
         rng = np.random.default_rng([self.seed, round(time * 1e4)])
-        return Shot(time, conditions.expose(picture, rng), truth)
+        light = conditions.illuminate(picture)
+        for overlay in self.overlays:
+            overlay.add_to(light, truth, time)
+        return Shot(time, conditions.record(light, rng), truth)
 
     def reshaded(self, spread: float) -> NDArray[np.uint8]:
         gains = 1 + spread * np.random.default_rng(self.seed).uniform(-1, 1, 256)
