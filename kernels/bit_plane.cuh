@@ -49,12 +49,12 @@ struct BitPlane {
         words[y * words_in_row() + column] = bits & inside(column, y);
     }
 
-    // Sets a word from the lowest bits of an image of bytes.
-    INLINE void pack(int column, int y, const u8* cells) const {
+    // Sets a word from bit `place` of an image of bytes.
+    INLINE void pack(int column, int y, const u8* cells, int place = 0) const {
         const u8* first = cells + y * width + 32 * column;
-        if (32 * column + 32 <= width) return set(column, y, pack_bits(first, 0));
+        if (32 * column + 32 <= width) return set(column, y, pack_bits(first, place));
         u32 bits = 0;
-        for (int i = 0; i < width - 32 * column; ++i) bits |= u32(first[i] & 1) << i;
+        for (int i = 0; i < width - 32 * column; ++i) bits |= u32(first[i] >> place & 1) << i;
         set(column, y, bits);
     }
 };

@@ -108,6 +108,21 @@ INLINE int atomic_load(const int* from) { return *static_cast<const volatile int
 INLINE void atomic_store(int* to, int a) { *static_cast<volatile int*>(to) = a; }
 INLINE void tile_add(int* to, int a) { atomicAdd(to, a); }
 
+// The channels that one thread sums at once in a convolution, and for how many positions. Four floats are
+// one 128-bit load, and 16 sums leave room for many warps.
+constexpr int LANES = 4, STRIP = 4;
+struct alignas(16) Lanes {
+    float values[LANES];
+
+    INLINE void add(const Lanes& other, float times) {
+        UNROLL for (int i = 0; i < LANES; ++i) values[i] += other.values[i] * times;
+    }
+    INLINE Lanes rectified() const {
+        return {{fmaxf(values[0], 0), fmaxf(values[1], 0), fmaxf(values[2], 0), fmaxf(values[3], 0)}};
+    }
+    INLINE static Lanes all(float value) { return {{value, value, value, value}}; }
+};
+
 #else
 
 #define INLINE inline __attribute__((always_inline))
@@ -220,6 +235,21 @@ INLINE int atomic_max(int* to, int a) {
     return old;
 }
 INLINE void tile_add(int* to, int a) { *to += a; }  // one thread owns the whole tile
+
+// Eight independent sums keep both FMA units busy; narrower vectors have registers for half as many.
+#ifdef __AVX512F__
+constexpr int LANES = 16, STRIP = 8;
+#else
+constexpr int LANES = 16, STRIP = 4;
+#endif
+struct Lanes {
+    typedef float Vector __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+    Vector values;
+
+    INLINE void add(const Lanes& other, float times) { values += other.values * times; }
+    INLINE Lanes rectified() const { return {values > 0 ? values : Vector{}}; }
+    INLINE static Lanes all(float value) { return {value - Vector{}}; }
+};
 
 #endif
 

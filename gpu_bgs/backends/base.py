@@ -99,6 +99,10 @@ class Backend(ABC):
     def follow(self, mark: Any) -> None:  # noqa: B027
         """Order what comes next after `mark`, which may be from another stream."""
 
+    def aligned(self, shape: int | tuple[int, ...], dtype: Any) -> Array:
+        """Return zeros that begin on a cache line, as a GPU's arrays always do."""
+        return self.xp.zeros(shape, dtype)
+
     def view(self, array: Any) -> Array:
         """Return any library's array as a NumPy array or, if both are on the GPU, as a CuPy array."""
         return to_host(array)

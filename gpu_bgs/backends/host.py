@@ -4,6 +4,9 @@ import ctypes
 from array import array
 from collections.abc import Callable, Sequence
 from functools import cache
+from typing import Any
+
+import numpy as np
 
 from gpu_bgs.backends.base import Backend
 from gpu_bgs.backends.host_compiler import Compiler, find_compiler
@@ -13,7 +16,7 @@ from gpu_bgs.backends.threads import available_cores, submit
 
 # Waking a thread takes about as long as this many positions of a light kernel.
 _POSITIONS_PER_THREAD = 50_000
-_COUNTER_BYTES = 64
+_LINE_BYTES = 64
 
 
 @cache
@@ -34,6 +37,12 @@ class HostBackend(Backend):
         )
         self._run_plans = _runner(self.compiler)
         self._entries: dict[Kernel, list[int]] = {}
+
+    def aligned(self, shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
+        # NumPy's arrays begin 16 bytes into a line, so that every vector load of them would touch two.
+        size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+        memory = np.zeros(size + _LINE_BYTES, np.uint8)
+        return memory[-memory.ctypes.data % _LINE_BYTES :][:size].view(dtype).reshape(shape)
 
     def prepare(self, plan: Plan) -> None:
         if missing := {launch.kernel for launch in plan if launch.kernel not in self._entries}:
@@ -56,7 +65,7 @@ class HostBackend(Backend):
                     steps.extend((entry, ctypes.addressof(job.record), columns, columns * rows))
             bounds.append(len(steps) // 4)
         threads = min(self.threads, 1 + positions // _POSITIONS_PER_THREAD)
-        counters = array("q", bytes(_COUNTER_BYTES * bounds[-1] * (threads + 1)))
+        counters = array("q", bytes(_LINE_BYTES * bounds[-1] * (threads + 1)))
 
         # A thread may start after this call has returned, so the closure keeps the tables alive.
         def work(thread: int) -> None:

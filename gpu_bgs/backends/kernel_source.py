@@ -25,6 +25,8 @@ class Layout:
     """What each pointer points to; None for `void*`."""
     pitches: dict[str, str]
     """For a pointer NAME to rows that may be padded, the field NAME_pitch that holds their distance."""
+    inputs: frozenset[str]
+    """The pointers that are `const`: what the stage reads and never writes."""
 
 
 @cache
@@ -71,7 +73,8 @@ def _layout(struct: str, body: str) -> Layout:
             (name, ctypes.c_void_p if name in pointers else np.ctypeslib.as_ctypes_type(_DTYPES[kind]))
         )
     pitches = {name.removesuffix("_pitch"): name for name, _ in fields if name.endswith("_pitch")}
-    return Layout(type(struct, (ctypes.Structure,), {"_fields_": fields}), pointers, pitches)
+    inputs = frozenset(re.findall(r"const \w+\* (\w+);", body))
+    return Layout(type(struct, (ctypes.Structure,), {"_fields_": fields}), pointers, pitches, inputs)
 
 
 @cache

@@ -3,9 +3,25 @@
 #include "adaptive/light.cuh"
 
 constexpr int FIT_ROUNDS = 3;
-constexpr int AFRESH_ROUND = 1;  // it smooths the field, and the others a step; else ripples build up
+constexpr int AFRESH_ROUND = 1;  // smooths the whole field, not only its step, so ripples cannot build up
 constexpr int REACH = 3;         // nodes that the smoothing spans each way
 constexpr int SUMS = 9 + CHANNELS, TERMS = 6;
+
+struct LightJob {
+    const float* samples;  // see sample_light.cu
+    float* field;          // CHANNELS x NODES: stops from the background's light to the frame's
+    float* brightness;     // 3 x NODES: the last log level, the recent one, and the samples in them
+    float* scene;          // all but the shift
+    float* wide_field;     // out: CHANNELS x NODES_Y x width: `field` at each column of cells
+    float* row_light;      // out: height: further stops for each row
+    int* light_changed;    // out: 0 or 1
+    int width;
+    int height;
+    int columns;
+    int rows;
+    float seconds;  // since the last frame
+    float rate;     // the caller's learning rate; negative for the automatic one
+};
 
 struct Workspace {
     NodePlanes<SUMS> sums;
@@ -46,29 +62,30 @@ INLINE View weigh_nodes(Light light, Workspace work) {
         const float model = mean(MODEL_2) - square(mean(MODEL)), frame = mean(FRAME_2) - square(mean(FRAME));
         const float common = mean(PRODUCT) - mean(MODEL) * mean(FRAME),
                     agreement = common * magnitude(common);
-        const float least = square(TEXTURE) + NOISE_RAW * mean(NOISE);
+        const float least = square(GRAIN) + CHANNEL_NOISE * mean(NOISE);
         const bool textured = (model > least) & (frame > 0.1f * model);
         const bool confirmed = textured & (agreement > SAME_TEXTURE * model * frame);
         const bool conflict = (greater(model, frame) > least) &
                               ((agreement < OTHER_TEXTURE * model * frame) | (frame < 0.05f * model));
-        const bool unchanged = sums(ERROR, x, y) < square(FIT_SCALE) * sums(WEIGHT, x, y);
-        const float trust = work.trust(x, y) = confirmed ? 1.0f : conflict ? TRUST_CONFLICT : TRUST_FLAT;
+        const bool unchanged = sums(ERROR, x, y) < square(GRAIN) * sums(WEIGHT, x, y);
+        const float trust = work.trust(x, y) = confirmed ? 1.0f : conflict ? 2 * TRUST_HIDDEN : TRUST_FLAT;
         work.votes(x, y) = trust * sums(WEIGHT, x, y) * (unchanged ? UNCHANGED_VOTES : 1.0f);
 
         const bool watched = sums(SEEN, x, y) > 0;
         work.terms(WATCHED, x, y) = watched;
         work.terms(TEXTURED, x, y) = textured;
         work.terms(EXACT, x, y) = (model > least) & (agreement > EXACT_TEXTURE * model * frame);
-        work.terms(EXTREME, x, y) = watched & ((mean(FRAME) < BLANK_BELOW) | (mean(FRAME) > BLANK_ABOVE));
+        work.terms(EXTREME, x, y) =
+            watched & ((mean(FRAME) < TOO_DARK - MIDDLE) | (mean(FRAME) > TOO_BRIGHT - MIDDLE));
         work.terms(STOPS, x, y) = mean(FRAME) - mean(MODEL);
     });
     float counts[COUNTS];
     sum_nodes(work.terms, counts);
     const float nodes = counts[WATCHED];
     const bool blank = counts[EXTREME] > BLANK_SHARE * nodes &&
-                       (counts[STOPS] < -BLANK_FALL * nodes || counts[STOPS] > BLANK_RISE * nodes);
-    return {blank, !blank && counts[TEXTURED] > UPSET_TEXTURED * nodes &&
-                       counts[EXACT] < UPSET_SHARE * counts[TEXTURED]};
+                       (counts[STOPS] < -BLANK_FALL * nodes || counts[STOPS] > BLANK_FALL / 3 * nodes);
+    const bool textured = counts[TEXTURED] > 2 * UPSET_SHARE * nodes;
+    return {blank, !blank && textured && counts[EXACT] < UPSET_SHARE * counts[TEXTURED]};
 }
 
 // Shifts the field by the change that most nodes agree on, and returns the median squared residual left.
@@ -110,7 +127,7 @@ INLINE void refine(Light& light, Workspace work, float squared_scale, bool blank
     });
     float m[TERMS];
     sum_nodes(work.terms, m);
-    const float ridge_1 = FIT_RIDGE * (m[5] + 100), ridge_2 = 4 * ridge_1;
+    const float ridge_1 = CURVE_RIDGE * (m[5] + 100), ridge_2 = 4 * ridge_1;
     const float a = m[0] + ridge_1, b = m[1], d = m[2] + ridge_2, inverse = blank ? 0 : 1 / (a * d - b * b);
     const float p = m[3] - CURVE_LEAK * ridge_1 * light.curve_1,
                 q = m[4] - CURVE_LEAK * ridge_2 * light.curve_2;
@@ -137,7 +154,7 @@ INLINE void refine(Light& light, Workspace work, float squared_scale, bool blank
     float whole[CHANNELS + 1];
     sum_nodes(wanted, whole);
     const auto near = PHASE(int k, int x, int y) {
-        float sum = whole[k] * (FIT_PRIOR / NODES);
+        float sum = whole[k] * (TRUST_FLAT / NODES);
         UNROLL for (int dy = -REACH; dy <= REACH; ++dy) {
             UNROLL for (int dx = -REACH; dx <= REACH; ++dx) {
                 sum +=
@@ -147,7 +164,7 @@ INLINE void refine(Light& light, Workspace work, float squared_scale, bool blank
         return sum;
     };
     each_node(PHASE(int x, int y) { work.terms(0, x, y) = fast_divide(1.0f, near(CHANNELS, x, y) + TINY); });
-    if (whole[CHANNELS] < LEAST_WEIGHT) return;
+    if (whole[CHANNELS] < TRUST_FLAT * TRUST_HIDDEN) return;  // nothing to fit on
     light.set_field(
         PHASE(int c, int x, int y) {
         return near(c, x, y) * work.terms(0, x, y) + (afresh ? 0.0f : field(c, x, y));
@@ -155,7 +172,7 @@ INLINE void refine(Light& light, Workspace work, float squared_scale, bool blank
 }
 
 // A rolling shutter under flickering lamps gives each row a gain of its own.
-INLINE void fit_rows(const AdaptiveJob job, Light light, Workspace work, float squared_scale) {
+INLINE void fit_rows(const LightJob job, Light light, Workspace work, float squared_scale) {
     TILE(rows, float, SAMPLE_ROWS, 1);
     for (int j = 0; j < SUB; ++j) {
         each_node(
@@ -178,39 +195,39 @@ INLINE void fit_rows(const AdaptiveJob job, Light light, Workspace work, float s
     });
     for (int first = 0; first < job.height; first += THREADS) {
         each<THREADS, 1>(lesser(THREADS, job.height - first), 1, PHASE(int i, int) {
-            const Between at = between(first + i, job.height, SAMPLE_ROWS);
+            const Between at = between(first + i, job.rows, SAMPLE_ROWS);
             job.row_light[first + i] = at.blend(rows(at.before), rows(at.before + 1));
         });
     }
 }
 
-// Follows the fitted light's brightness, to tell when it changes.
-INLINE void watch_brightness(const AdaptiveJob job, Light light, Workspace work) {
-    enum { SINCE_LAST, SINCE_USUAL, WATCHED, COUNT };
+// Follows the fitted light's brightness. Reports a step from the recent light, and returns the stops that it
+// has moved since the last frame. A node whose visible part has changed starts afresh.
+INLINE float follow_brightness(const LightJob job, Light light, Workspace work) {
+    enum { SINCE_LAST, SINCE_RECENT, SEEN, COUNT };
     light.sum_samples<2>(work.sums, PHASE(Sample s, float* v) {
-        const float watched = s.noise >= 0;
-        v[0] += watched * (s.level + s.stops - s.residual), v[1] += watched;
+        const float seen = s.noise >= 0;
+        v[0] += seen * (s.level + s.stops - s.residual), v[1] += seen;
     });
     each_node(
         PHASE(int x, int y) {
         float* stored = job.brightness + y * NODES_X + x;
-        const float now = fast_divide(work.sums(0, x, y), work.sums(1, x, y) + TINY);
-        const float last = job.learned > 1 ? stored[0] : now, usual = job.learned > 1 ? stored[NODES] : now;
-        const float watched = work.terms(WATCHED, x, y) = work.sums(1, x, y);
-        work.terms(SINCE_LAST, x, y) = watched * magnitude(now - last);
-        work.terms(SINCE_USUAL, x, y) = watched * magnitude(now - usual);
-        stored[0] = now, stored[NODES] = usual + share_in(job.seconds, LIGHT_SECONDS) * (now - usual);
+        const float seen = work.sums(1, x, y), now = fast_divide(work.sums(0, x, y), seen + TINY);
+        const float stored_last = stored[0], stored_recent = stored[NODES];
+        const bool same = stored[2 * NODES] == seen;
+        const float last = same ? stored_last : now, recent = same ? stored_recent : now;
+        work.terms(SEEN, x, y) = stored[2 * NODES] = seen;
+        work.terms(SINCE_LAST, x, y) = seen * magnitude(now - last);
+        work.terms(SINCE_RECENT, x, y) = seen * magnitude(now - recent);
+        stored[0] = now, stored[NODES] = recent + share_in(job.seconds, BRIEFLY) * (now - recent);
     });
     float sums[COUNT];
     sum_nodes(work.terms, sums);
-    once(
-        PHASE() {
-        job.scene[LIGHT_MOVED] = sums[SINCE_LAST] / (sums[WATCHED] + TINY);
-        *job.light_changed = sums[SINCE_USUAL] > LIGHT_STEP * sums[WATCHED];
-    });
+    once(PHASE() { *job.light_changed = sums[SINCE_RECENT] > LIGHT_STEP * sums[SEEN]; });
+    return sums[SINCE_LAST] / (sums[SEEN] + TINY);
 }
 
-KERNEL(fit_light, AdaptiveJob) {
+KERNEL(fit_light, LightJob) {
     NODE_PLANES(field, CHANNELS, 1);
     NODE_PLANES(sums, SUMS);
     NODE_PLANES(terms, TERMS);
@@ -224,32 +241,37 @@ KERNEL(fit_light, AdaptiveJob) {
     light.set_field(PHASE(int c, int x, int y) { return stored(c, x, y) *= keep; });
 
     const View view = weigh_nodes(light, work);
-    const float spread = FIT_SPREAD * shift_field(light, work);
+    const bool blank = view.blank;
+    const float squared_misfit = shift_field(light, work), spread = TUKEY_WIDTH * squared_misfit;
     float narrowed = spread;
     for (int round = 0; round < FIT_ROUNDS; ++round, narrowed *= FIT_NARROWING)
-        refine(light, work, narrowed + square(FIT_SCALE), view.blank, round == AFRESH_ROUND);
-    fit_rows(job, light, work, spread + square(FIT_SCALE));
-    watch_brightness(job, light, work);
+        refine(light, work, narrowed + square(GRAIN), blank, round == AFRESH_ROUND);
+    fit_rows(job, light, work, spread + square(GRAIN));
+    const float moved = follow_brightness(job, light, work);
 
     each_node(
         PHASE(int x, int y) {
-        job.trust[y * NODES_X + x] = work.trust(x, y);
-        UNROLL for (int c = 0; c < CHANNELS; ++c) stored(c, x, y) =
-            view.blank ? stored(c, x, y) : field(c, x, y);
+        UNROLL for (int c = 0; c < CHANNELS; ++c) stored(c, x, y) = blank ? stored(c, x, y) : field(c, x, y);
     });
     once(
         PHASE() {
         job.scene[CURVE_1] = light.curve_1, job.scene[CURVE_2] = light.curve_2;
-        job.scene[BLANK] = view.blank, job.scene[UPSET] = view.upset;
-        job.scene[ANCHOR] = view.blank      ? 0.0f
-                            : job.rate >= 0 ? job.rate
-                                            : share_in(job.seconds, ANCHOR_SECONDS);
+        const float misfit = square_root(squared_misfit);
+        const float change = moved + greater(misfit - job.scene[MISFIT], 0.0f), flicker = job.scene[FLICKER];
+        const float jolt = (change - 2 * flicker) / LIGHT_STEP;
+        // Bounded, so that one switch does not pass for flicker.
+        job.scene[FLICKER] +=
+            share_in(job.seconds, LEARN_SECONDS) * (lesser(change, GRAIN + 2 * flicker) - flicker);
+        const float lingering = job.scene[SHOCK] * (1 - share_in(job.seconds, 2 * BRIEFLY));
+        job.scene[SHOCK] = view.upset && !job.scene[UPSET] ? 2.0f : greater(lesser(jolt, 2.0f), lingering);
+        job.scene[BLANK] = blank, job.scene[UPSET] = view.upset, job.scene[MISFIT] = misfit;
+        job.scene[ANCHOR] = blank ? 0.0f : job.rate >= 0 ? job.rate : share_in(job.seconds, USUALLY);
     });
     for (int first = 0; first < job.width; first += THREADS) {
         each<THREADS, CHANNELS * NODES_Y>(
             lesser(THREADS, job.width - first), CHANNELS * NODES_Y,
             PHASE(int i, int row) {
-                const Between at = between(first + i, job.width, NODES_X);
+                const Between at = between(first + i, job.columns, NODES_X);
                 const int c = row / NODES_Y, y = row % NODES_Y;
                 job.wide_field[row * job.width + first + i] =
                     at.blend(field(c, at.before, y), field(c, at.before + 1, y));

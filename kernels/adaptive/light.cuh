@@ -10,7 +10,7 @@ struct Sample {
 
     // Tukey's biweight.
     INLINE float robust_weight(float squared_scale) const {
-        const float width = FIT_TUKEY * (squared_scale + NOISE_RAW * greater(noise, 0.0f));
+        const float width = TUKEY_WIDTH * (squared_scale + CHANNEL_NOISE * greater(noise, 0.0f));
         return weight * square(greater(1 - fast_divide(squared_residual, width), 0.0f));
     }
 };

@@ -1,6 +1,29 @@
-// Tiles with a value for each of the light's nodes, and sums and quantiles over them in a fixed order.
+// The coarse grid of nodes that the light is fitted on: tiles with a value for each node, and sums and
+// quantiles over them in a fixed order.
 #pragma once
-#include "adaptive/job.cuh"
+#include "adaptive/model.cuh"
+
+// There are NODES_X x NODES_Y nodes of SUB x SUB sampled cells, whatever the frame's size.
+constexpr int NODES_X = 16;
+constexpr int NODES_Y = 12;
+constexpr int SUB = 4;
+constexpr int NODES = NODES_X * NODES_Y, SAMPLES = NODES * SUB * SUB, SAMPLE_ROWS = NODES_Y * SUB;
+
+// The tone curve's second term, of a log level less MIDDLE.
+INLINE float toe(float level) { return square(lesser(level, 0.0f)); }
+
+// Where one of `cells` lies among `knots` that are spread evenly over the same span.
+struct Between {
+    int before;
+    float share;
+    INLINE float blend(float first, float second) const { return first + share * (second - first); }
+};
+
+INLINE Between between(int cell, int cells, int knots) {
+    const float place = clamp((cell + 0.5f) * (float(knots) / cells) - 0.5f, 0.0f, knots - 1.0f);
+    const int before = lesser(int(place), knots - 2);
+    return {before, place - before};
+}
 
 template <int COUNT, int HALO = 0>
 struct NodePlanes {

@@ -6,12 +6,14 @@ import sys
 import pytest
 
 from gpu_bgs import backends
+from gpu_bgs.detection.judge import shipped_weights
 from tests.conftest import why_unavailable
 from tests.gpu import fake_cupy, fake_torch, timeline
 
 
 def forget_the_cuda_backend():
     backends._cuda.cache_clear()
+    shipped_weights.cache_clear()
     for name in ("cuda", "cuda_memory"):
         sys.modules.pop(f"gpu_bgs.backends.{name}", None)
         vars(backends).pop(name, None)

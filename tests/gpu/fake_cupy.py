@@ -146,8 +146,11 @@ class RawModule:
         launches.append((name, grid))
         (table,), layout = arguments, job_layout(self.file, name)
         jobs = (layout.record * grid[2]).from_address(table.ptr)
-        addresses = {getattr(job, field) for job in jobs for field in layout.pointers} - {None}
-        Stream.current.queue(table.memory, *map(DeviceMemory.at, addresses))
+        written, read = (
+            map(DeviceMemory.at, {getattr(job, field) for job in jobs for field in fields} - {None})
+            for fields in (layout.pointers.keys() - layout.inputs, layout.inputs)
+        )
+        Stream.current.queue(table.memory, *written, only_read=read)
         entry = self.library[name]
         for x, y, z in itertools.product(*map(range, grid)):
             entry(ctypes.byref(jobs[z]), x, y)

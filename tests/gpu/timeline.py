@@ -75,11 +75,13 @@ class Stream(Event):
     def wait_event(self, event):
         _merge(self.clock, event.clock)
 
-    def queue(self, *memories):
+    def queue(self, *memories, only_read=()):
         """Add one piece of work, and return its moment."""
         self.clock[self.ptr] = self.clock.get(self.ptr, 0) + 1
         for memory in memories:
             memory.use(self)
+        for memory in only_read:
+            memory.use(self, writing=False)
         return self.ptr, self.clock[self.ptr]
 
 
@@ -90,7 +92,7 @@ Stream.entered = [Stream.null]
 class DeviceMemory:
     def __init__(self, values):
         self.values, self.start, self.home = values, values.ctypes.data, Stream.current
-        self.last_use = (0, 0)
+        self.written, self.reads = (0, 0), {}
         _allocations[self.start] = self
 
     @staticmethod
@@ -100,13 +102,21 @@ class DeviceMemory:
                 return memory
         raise AssertionError("A kernel got a pointer that is not to live device memory.")
 
-    def use(self, stream):
-        if not _is_after(stream.clock, self.last_use):
+    def _is_free_for(self, stream, *, writing):
+        """Any number of streams may read at once, as all cameras do the network's weights."""
+        earlier = [self.written, *self.reads.items()] if writing else [self.written]
+        return all(_is_after(stream.clock, moment) for moment in earlier)
+
+    def use(self, stream, *, writing=True):
+        if not self._is_free_for(stream, writing=writing):
             faults.append(f"Two streams used an array of shape {self.values.shape} in no order.")
-        self.last_use = stream.ptr, stream.clock[stream.ptr]
+        if writing:
+            self.written, self.reads = (stream.ptr, stream.clock[stream.ptr]), {}
+        else:
+            self.reads[stream.ptr] = stream.clock[stream.ptr]
 
     def __del__(self):
-        if not _is_after(self.home.clock, self.last_use):
+        if not self._is_free_for(self.home, writing=True):
             faults.append(
                 f"An array of shape {self.values.shape} went to the pool while another stream used it."
             )
