@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import re
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -57,15 +58,40 @@ def test_a_model_moves_between_backends(backend, method):
         assert np.not_equal(masks, masks_of(model, FRAMES[8:])).mean() < 0.002
 
 
-@pytest.mark.parametrize("name", ["adaptive", "paper"])
-def test_a_version_1_file_still_opens(backend, name):
+@pytest.mark.parametrize(
+    "file", ["1-adaptive.npz", "1-paper.npz", "1-adaptive.pickle", "2-adaptive.npz", "2-paper.npz"]
+)
+def test_a_stored_model_still_opens(backend, file):
     """The files hold the first six frames of `clip((64, 48))`, with the options below."""
-    model = BackgroundSubtractor.load(Path(__file__).with_name(f"version-1-{name}.npz"), backend=backend)
+    path = Path(__file__).with_name(f"version-{file}")
+    name = path.stem.split("-")[-1]
+    model = (
+        pickle.loads(path.read_bytes())
+        if path.suffix == ".pickle"
+        else BackgroundSubtractor.load(path, backend=backend)
+    )
     assert (model.options.method, model.options.max_height, model.options.zones) == (name, 24, ZONES)
     frames = clip((64, 48))
     assert np.median(np.abs(model.getBackgroundImage().astype(int) - frames[5])) < 8
     assert not model.apply(frames[5]).any()
     assert model.detect(frames[8]).zones
+
+
+def test_a_version_1_model_keeps_the_object_that_it_held(backend):
+    """The file holds the first nine frames of `clip((64, 48))`, in which somebody walks in."""
+    model = BackgroundSubtractor.load(Path(__file__).with_name("version-1-holding.npz"), backend=backend)
+    frames = clip((64, 48))
+    assert np.percentile(np.abs(model.getBackgroundImage().astype(int) - frames[0]), 99) < 12
+    assert all(len(model.detect(frames[8]).boxes) == 1 for _ in range(25))
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_model_learns_what_a_wider_zone_adds(backend, version):
+    path = Path(__file__).with_name(f"version-{version}-adaptive.npz")
+    model, frames = BackgroundSubtractor.load(path, backend=backend, zones=None), clip((64, 48))
+    found = [model.detect(frame) for frame in frames[:6]]
+    assert not any(each.light_changed or each.mask.any() for each in found)
+    assert model.getBackgroundImage().min() > 0
 
 
 def test_mask_images_travel_with_the_model():
@@ -77,7 +103,7 @@ def test_mask_images_travel_with_the_model():
 def test_the_file_holds_no_pickle(saved):
     with np.load(io.BytesIO(saved), allow_pickle=False) as archive:
         assert all(archive[name].dtype != object for name in archive)
-        assert json.loads(str(archive["header"]))["version"] == 1
+        assert json.loads(str(archive["header"]))["version"] == 2
 
 
 def test_options_may_be_replaced_if_the_model_can_serve_them(saved):
@@ -102,7 +128,30 @@ def archive_of(**arrays):
     return file.getvalue()
 
 
+def declaring(saved, shape):
+    """The file with one more array, whose header alone is there."""
+    with (
+        zipfile.ZipFile(file := io.BytesIO(saved), "a") as archive,
+        archive.open("state.x.npy", "w") as member,
+    ):
+        np.lib.format.write_array_header_1_0(member, {"descr": "<f4", "fortran_order": False, "shape": shape})
+    return file.getvalue()
+
+
+def with_huge_zone(header, arrays):
+    arrays["mask.0"] = np.ones(8, np.uint8)
+    header["options"]["exclude"] = {"mask array": "mask.0", "shape": [10**6, 10**6]}
+
+
 DAMAGE = {
+    "NaN": lambda saved: rewritten(saved, lambda _, arrays: arrays["state.background"].put(5, np.nan)),
+    "infinity": lambda saved: rewritten(saved, lambda _, arrays: arrays["state.scene"].put(0, np.inf)),
+    "NaN time": lambda saved: rewritten(saved, lambda header, _: header["progress"].update(time=np.nan)),
+    "huge array": lambda saved: declaring(saved, (10**7, 10**7)),
+    "huge frame": lambda saved: rewritten(
+        saved, lambda header, _: header["frame"].update(height=16384, width=16384)
+    ),
+    "huge zone": lambda saved: rewritten(saved, with_huge_zone),
     "empty": lambda saved: b"",
     "text": lambda saved: b"not a model",
     "cut short": lambda saved: saved[: len(saved) // 2],
