@@ -47,6 +47,9 @@ class Monitor:
         """The sinks whose last call failed."""
         self._item: Item | None = None
         self._layout: Hashable = None
+        if state.tracks and subtractor.frame_shape:
+            subtractor._camera.tracker = state.tracks
+        state.tracks = None
         subtractor.next_object_id = state.tracker.next_object_id
         for sink in sinks:
             sink.wake = wake
@@ -105,9 +108,11 @@ class Monitor:
         return self._flush()
 
     def close(self, *, finish: bool) -> Item | None:
-        """Stop reading, and close the sinks. Without `finish`, open events are left for another monitor."""
+        """Stop reading, and close the sinks. Without `finish`, another monitor can go on from `state`."""
         self.reader.stop()
-        if finish and (events := self.state.tracker.finish()):
+        if not finish:
+            self.state.tracks = self.subtractor._camera.tracker
+        elif events := self.state.tracker.finish():
             self._add(events)
         item = self._flush()
         for sink in self.sinks:

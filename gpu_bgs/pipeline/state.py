@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
+from gpu_bgs.detection.objects.tracker import ObjectTracker
 from gpu_bgs.events import Event, EventTracker, make_event
 from gpu_bgs.pipeline.settings import CameraSettings
 from gpu_bgs.video.addresses import is_live
@@ -32,6 +33,9 @@ class CameraState:
     """Why one of the camera's sinks fails."""
     fingerprint: str = ""
     """Tells the recording that `number` and `time` refer to from another at the same path."""
+
+    tracks: ObjectTracker | None = None
+    """While the camera moves to another worker: its objects, which a saved model does not hold."""
 
     number: int = 0
     time: float = 0.0

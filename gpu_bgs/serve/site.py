@@ -260,6 +260,7 @@ class Site:
         else:
             models = store.load(name)
             store.resumed(name, list(models), worker.add(camera.settings, camera.state, [*models.values()]))
+        camera.state.tracks = None  # The worker has them now.
 
     def _take_back(self, cameras: list[SiteCamera], *, finish: bool) -> None:
         for camera, model in self._fetch_models(cameras, lambda worker, name: worker.remove(name, finish)):

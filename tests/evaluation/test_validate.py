@@ -57,20 +57,6 @@ def test_every_backend_here_agrees_with_the_reference_without_loading_pyav(tmp_p
     assert cv2.imread(str(tmp_path / "diff.png")).std() > 10
 
 
-def test_the_workloads_launch_every_kernel(chosen):
-    real, launched = get_backend(), set()
-
-    def run(plans):
-        launched.update(KERNELS / launch.kernel.file for plan in plans for launch in plan)
-        real.run(plans)
-
-    spy = copy.copy(real)
-    spy.run = run
-    for workload in chosen.values():
-        list(workload.run(spy))
-    assert launched == set(KERNELS.rglob("*.cu"))
-
-
 def wrong_edge(job):
     job.score[:, -1] = job.score[:, -2]
 

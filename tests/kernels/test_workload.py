@@ -5,8 +5,8 @@ from tests.kernels import workload
 
 
 def test_the_workload_launches_every_entry_point():
-    """So a new kernel cannot escape the checks in this folder."""
-    launched = {entry for kernel in workload.planned(workload.small_calls) for entry in kernel.entries}
+    """So a new kernel cannot escape `gpu-bgs validate`, or the checks in this folder."""
+    launched = {entry for kernel in workload.planned(workload.validation_calls) for entry in kernel.entries}
     sources = "".join(path.read_text() for path in KERNELS.rglob("*.cu"))
     assert launched == set(re.findall(r"^KERNEL\((\w+),", sources, re.MULTILINE))
 

@@ -1,4 +1,4 @@
-"""Small calls to the public API that between them launch every kernel, and a record of those launches."""
+"""The workloads of `gpu-bgs validate` on tiny frames, some extreme cases, and a record of their launches."""
 
 import dataclasses
 from functools import cache
@@ -10,7 +10,7 @@ import numpy as np
 import gpu_bgs
 from gpu_bgs.backends.launch import Kernel
 from gpu_bgs.backends.reference import NumpyBackend
-from gpu_bgs.evaluation.synthetic import Conditions, Scene, Walker, switch
+from gpu_bgs.evaluation.validation.workloads import generated_clip, workloads
 from tests.core.scenes import yuv_of
 from tests.kernels.planning import Planner
 
@@ -21,10 +21,15 @@ ZONES = {
 }
 
 
-def film(size=SIZE):
-    walker = Walker([(0.5, -0.2, 0.9), (0.7, 0.3, 0.9), (2.0, 0.8, 0.9)], height=0.7)
-    scene = Scene([walker], switch(Conditions(), (1.2, Conditions(gain=0.5))), size=(160, 120))
-    return [cv2.resize(shot.frame, size, interpolation=cv2.INTER_AREA) for shot in scene.film(2, fps=8)]
+def clip(size=SIZE, frames=16):
+    return [
+        sample._replace(image=cv2.resize(sample.image, size, interpolation=cv2.INTER_AREA), truth=None)
+        for sample in generated_clip(frames)
+    ]
+
+
+def film(size=SIZE, frames=16):
+    return [sample.image for sample in clip(size, frames)]
 
 
 def watch(backend, frames, **options):
@@ -47,7 +52,8 @@ def speckled(image):
 
 
 def default_calls(backend, size):
-    frames = film(size)[::8] if size[0] > 320 else film(size)
+    """What a user who sets no option launches."""
+    frames = film(size, 2)
     watch(backend, frames)
     watch(backend, [frame[..., 1] for frame in frames])
     gpu_bgs.change_score(frames[0][..., 1], frames[-1][..., 1], backend=backend)
@@ -55,17 +61,13 @@ def default_calls(backend, size):
     gpu_bgs.binarize(speckled(frames[-1][..., 1]), backend=backend)
 
 
-def other_calls(backend):
+def extreme_calls(backend):
+    """Layouts, sizes and options that strain a kernel's bounds or its registers."""
     frames = film()
     first, last = frames[0], frames[-1]
     wide = [cv2.cvtColor(frame, cv2.COLOR_BGR2BGRA).astype(np.uint16) * 257 for frame in film((131, 71))]
     watch(backend, wide, max_height=24, zones=ZONES)
     watch(backend, [speckled(frame[..., 1]) / 255 for frame in frames[::4]], denoise=True)
-    watch(
-        backend,
-        [frame[..., 1] * np.uint16(5) + 29_000 + 90 * i for i, frame in enumerate(frames)],
-        zones=ZONES,
-    )
     watch(backend, frames[::4], pixel_format="rgb", max_height=20)
     for turns, kind in enumerate(["nv12", "yuv420p", "p010", "yuv420p10"]):
         planes = [dataclasses.replace(yuv_of(frame, kind), turns=turns) for frame in frames[::4]]
@@ -73,10 +75,9 @@ def other_calls(backend):
     watch(backend, frames[::3], method="paper", window=3, init_frames=2, min_size=3, zones=ZONES)
     watch(backend, frames[::3], method="paper", window=5, init_frames=2, threshold="local")
     gpu_bgs.fit_disturbance(first / 255, last / 255, backend=backend)
-    gpu_bgs.denoise(speckled(last), mode="map", return_regions=True, backend=backend)
+    gpu_bgs.binarize(last, mode="map", backend=backend)
     for mode in ("blend", "map"):  # the most registers and shared memory
         gpu_bgs.denoise(speckled(last[..., 1]), elements="square7", order=2, mode=mode, backend=backend)
-    gpu_bgs.binarize(last, mode="map", backend=backend)
     for height, width in ((1, 1), (2, 3)):  # smaller than any halo
         watch(backend, [frame[:height, :width] for frame in frames[::8]])
         gpu_bgs.change_score(first[:height, :width, 1], last[:height, :width, 1], backend=backend)
@@ -121,9 +122,14 @@ class Recorder(NumpyBackend):
             self.cases.setdefault(launch.kernel, []).append(case)
 
 
+def validation_calls(backend):
+    for workload in workloads(clip(), {}, large=(131, 71)):
+        list(workload.run(backend))
+
+
 def small_calls(backend):
-    default_calls(backend, SIZE)
-    other_calls(backend)
+    validation_calls(backend)
+    extreme_calls(backend)
 
 
 @cache

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 import gpu_bgs
 from gpu_bgs.backends import Backend
+from gpu_bgs.detection.objects.crops import cut_crops
 from gpu_bgs.errors import InputError
 from gpu_bgs.evaluation.datasets import Sample, eight_bits
 from gpu_bgs.evaluation.synthetic import Conditions, Scene, Walker, lamp, switch
@@ -61,8 +62,13 @@ def read_clip(source: str, frames: int) -> list[Sample]:
     return clip
 
 
-def workloads(clip: Sequence[Sample], options: dict[str, Any]) -> list[Workload]:
-    """The detector with `options` on the whole clip; all else, which is slow on NumPy, on a small part."""
+def workloads(
+    clip: Sequence[Sample], options: dict[str, Any], large: tuple[int, int] | None = None
+) -> list[Workload]:
+    """The detector with `options` on the whole clip; all else, which is slow on NumPy, on a small part.
+
+    `large` is the size of the largest camera.
+    """
     few = [_middle(clip[index]) for index in np.unique(np.linspace(0, len(clip) - 1, 10, dtype=int))]
     grey = [sample._replace(image=_grey(sample.image)) for sample in few]
     first, last = few[0].image, few[len(few) // 2].image
@@ -98,7 +104,8 @@ def workloads(clip: Sequence[Sample], options: dict[str, Any]) -> list[Workload]
         call("binarize, map", gpu_bgs.binarize, _deep(noisy), mode="map"),
         Workload("detector", partial(_detect, clip, options)),
         Workload("detector, paper", partial(_detect, grey, paper)),
-        Workload("camera group", partial(_group, few[::2])),
+        Workload("crops", partial(_crops, last)),
+        Workload("camera group", partial(_group, few[::2], large or LARGE)),
     ]
 
 
@@ -107,11 +114,17 @@ def _detect(clip: Sequence[Sample], options: dict[str, Any], backend: Backend) -
     for sample in clip:
         found = subtractor.detect(sample.image, time=sample.time)
         yield Output(found.mask, found.boxes, sample.truth)
-        subtractor.crops(sample.image, found, size=50)  # for the check of its stage
     yield Output(np.uint8(255) * (found.confidence > 0.5))
 
 
-def _group(clip: Sequence[Sample], backend: Backend) -> Iterator[Output]:
+def _crops(image: NDArray[np.uint8], backend: Backend) -> Iterator[Output]:
+    """A square that is enlarged, one that is shrunk, and one that is larger than the frame."""
+    sides = min(image.shape[:2]) // 4 + 1, min(image.shape[:2]), max(image.shape[:2]) + 6
+    squares = [(left, left, side, side) for left, side in zip((2, 0, -3), sides, strict=True)]
+    yield Output(np.hstack(list(cut_crops(backend, gpu_bgs.Options(), image, squares, 50, like=image))))
+
+
+def _group(clip: Sequence[Sample], large: tuple[int, int], backend: Backend) -> Iterator[Output]:
     """Two cameras that share launches, and others of other sizes and types."""
     zones = {"left": [[0, 0], [0.6, 0], [0.4, 1], [0, 1]]}
     cameras: dict[str, tuple[Callable[[Any], Any], dict[str, Any]]] = {
@@ -121,7 +134,7 @@ def _group(clip: Sequence[Sample], backend: Backend) -> Iterator[Output]:
         "thermal": (lambda image: _grey(image) * np.uint16(6) + 29_000, {}),
         "turned planes": (_turned_planes, {"max_height": 100}),
         "filtered planes": (lambda image: _turned_planes(image[:60, :60]), {"denoise": True}),
-        "large": (partial(cv2.resize, dsize=LARGE), {"max_height": 250}),
+        "large": (partial(cv2.resize, dsize=large), {"max_height": large[1] // 3 + 9}),
     }
     group = gpu_bgs.CameraGroup(backend=backend)
     for name, (_, options) in cameras.items():
