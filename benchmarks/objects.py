@@ -30,6 +30,7 @@ from gpu_bgs.video.sources import open_source
 ROADS = {"highway": (0.6, 150), "shadows": (0.5, 50)}
 """The line's height, and the first frame that counts."""
 CASTS = {"hall": 2, "unlabelled/car-detection": 4}
+LEAST_WIDTH = 8  # pixels; what is narrower is a wing mirror
 FPS = 25
 
 
@@ -42,7 +43,9 @@ def true_masks(path: Path) -> Iterator[np.ndarray]:
 def true_crossings(path: Path, height: float, first: int) -> int:
     """One row of the labelled masks, stacked over time, shows each vehicle as one blob."""
     rows = np.array([mask[round(height * len(mask))] for mask in true_masks(path)])
-    return int((cv2.connectedComponentsWithStats(rows)[2][1:, cv2.CC_STAT_TOP] >= first).sum())
+    stats = cv2.connectedComponentsWithStats(rows)[2][1:]
+    wide = stats[:, cv2.CC_STAT_WIDTH] >= LEAST_WIDTH
+    return int((wide & (stats[:, cv2.CC_STAT_TOP] >= first)).sum())
 
 
 def events_of(path: Path, every: int, **options: object) -> list[tuple[int, dict]]:
@@ -112,10 +115,10 @@ def costs() -> Iterator[dict[str, object]]:
 
 def memory(total: int = 100_000) -> Iterator[dict[str, object]]:
     """Rows of squares cross a narrow frame without a pause, so the motion never ends."""
-    rig, frame, lanes = Rig(40, 500, 1), 0, range(2, 500, 25)
+    rig, frame, lanes = Rig(56, 500, 1), 0, range(2, 500, 25)
     for passed in (total // 10, total):
         while rig.objects.next_id <= passed:
-            rig.step([(frame % 6 * 4, y) for y in lanes if frame % 6 < 5 and frame // 6 % 2 == y % 2], 20)
+            rig.step([(frame % 5 * 12, y) for y in lanes] if frame % 5 < 4 else [], 20)
             frame += 1
         yield {"Objects so far": passed, "Tracker and events, kB": size_of(rig) / 1000}
 
