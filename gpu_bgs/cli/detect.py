@@ -3,7 +3,7 @@
 import math
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -62,6 +62,10 @@ def detect(
     jobs: Annotated[
         int | None, typer.Option(min=1, help="Recordings to work on at once.  [default: one per core, to 8]")
     ] = None,
+    decoder: Annotated[Literal["cpu", "cuda"], typer.Option(help="What decodes the video.")] = "cpu",
+    idle_interval: Annotated[
+        float, _time_flag("While nothing happens, decode only a key frame about this often.")
+    ] = 0,
     backend: BackendFlag = "auto",
     threads: ThreadsFlag = None,
     options: dict[str, Any],
@@ -92,6 +96,8 @@ def detect(
         options=Options.from_mapping(options),
         fps=options.get("fps"),
         background=read_image(background) if background else None,
+        decoder=decoder,
+        idle_interval=idle_interval,
         start=start,
         end=math.inf if end is None else end,
     )

@@ -30,7 +30,7 @@ from gpu_bgs.pipeline.sinks.overlay import OverlaySink
 from gpu_bgs.pipeline.sinks.queued import QueuedSink
 from gpu_bgs.pipeline.sinks.review import ReviewSink
 from gpu_bgs.pipeline.state import CameraState
-from gpu_bgs.video.addresses import is_live, redact
+from gpu_bgs.video.addresses import distinct_names, is_live
 from gpu_bgs.video.clips import Span, cut_clips
 from gpu_bgs.video.frames import Source
 from gpu_bgs.video.joined import JoinedSource
@@ -69,8 +69,8 @@ class Run:
             ThreadPoolExecutor(at_once) as pool,
         ):
 
-            def attempt(plan: SourcePlan, device: str) -> bool:
-                name, threads = redact(plan.source), 1 if is_live(plan.source) else decoders
+            def attempt(plan: SourcePlan, name: str, device: str) -> bool:
+                threads = 1 if is_live(plan.source) else decoders
                 settings = replace(
                     self.settings, name=name, source=plan.source, shown=name, decoder_threads=threads
                 )
@@ -86,7 +86,8 @@ class Run:
                     raise
                 return True
 
-            return all(list(pool.map(attempt, plans, itertools.cycle(self.devices))))
+            names = distinct_names([plan.source for plan in plans])
+            return all(list(pool.map(attempt, plans, names, itertools.cycle(self.devices))))
 
     def _sinks(self, plan: SourcePlan, source: Source, review: Review) -> list[Sink]:
         sinks: list[Sink] = []

@@ -14,10 +14,13 @@ class LiveClock:
         self._last_arrival = math.inf
         self._longest_delay = 2.0
 
-    def place(self, interval: float, now: float) -> float:
-        """The time of a frame that came at `now`, and was taken `interval` seconds after the one before."""
+    def place(self, interval: float, now: float, *, late: bool = False) -> float:
+        """The time of a frame that came at `now`, and was taken `interval` seconds after the one before.
+
+        A frame that is `late` came earlier, and waited to be decoded.
+        """
         expected = self._time + interval * _CATCH_UP
-        self._time = expected if now - self._longest_delay < expected < now else now
+        self._time = expected if (late or now - self._longest_delay < expected) and expected < now else now
         # HLS sends seconds of video at a time, so a pause that was seen once is allowed for from then on.
         if (pause := now - self._last_arrival) < _LONGEST_PAUSE:
             self._longest_delay = max(self._longest_delay, 2 * pause)

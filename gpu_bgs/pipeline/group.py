@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from gpu_bgs.backends import get_backend
 from gpu_bgs.errors import GpuBgsError
 from gpu_bgs.group import CameraGroup
 from gpu_bgs.pipeline.item import Item
@@ -40,6 +41,7 @@ class MonitorGroup:
         self.monitors: dict[str, Monitor] = {}
         self._models = CameraGroup(backend=backend, threads=threads)
         self.backend, self._threads = self._models.backend, threads
+        self._adopt_thread = get_backend(self.backend, threads).adopt_thread
         self._warm_up = KernelWarmUp(self.backend, threads) if warm_up else None
         self._woken: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._with_frames: list[str] = []
@@ -85,6 +87,7 @@ class MonitorGroup:
 
         An item with neither a frame nor events means that a recording has finished.
         """
+        self._adopt_thread()
         monitors = self._wait(wait)
         # Recordings can wait, so they do while a live camera is behind.
         behind = any(monitor.state.live and len(monitor.reader.queue) > 1 for monitor in monitors)

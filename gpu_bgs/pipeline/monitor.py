@@ -8,6 +8,7 @@ from gpu_bgs.detection.result import Detection
 from gpu_bgs.errors import GpuBgsError, InputError
 from gpu_bgs.events import Event
 from gpu_bgs.pipeline.fingerprint import fingerprint
+from gpu_bgs.pipeline.idling import Lookout
 from gpu_bgs.pipeline.item import Item
 from gpu_bgs.pipeline.reader import Arrival, Reader
 from gpu_bgs.pipeline.settings import CameraSettings
@@ -39,6 +40,8 @@ class Monitor:
     ) -> None:
         self.settings, self.state, self.subtractor, self.sinks = settings, state, subtractor, sinks
         self.reader = Reader(settings, state, sinks, warm_up, wake)
+        if settings.idle_interval:
+            self.reader.lookout = Lookout(settings.idle_interval, subtractor, wake)
         self.latest: Item | None = None
         """The last frame that was analysed."""
         self.error: Exception | None = None
@@ -105,6 +108,10 @@ class Monitor:
     def publish(self) -> Item | None:
         """Check the source, and write what has happened since the last call to the sinks."""
         self._check_source()
+        if (lookout := self.reader.lookout) and lookout.is_waiting and not self.reader.queue:
+            lookout.answer(
+                self.latest.detection if self.latest else None, in_motion=self.state.tracker.in_motion
+            )
         return self._flush()
 
     def close(self, *, finish: bool) -> Item | None:

@@ -12,6 +12,7 @@ from typing import Any
 from gpu_bgs.detection.pacing import next_due
 from gpu_bgs.errors import GpuBgsError
 from gpu_bgs.pipeline.clock import LiveClock
+from gpu_bgs.pipeline.idling import Lookout
 from gpu_bgs.pipeline.settings import CameraSettings
 from gpu_bgs.pipeline.sinks.base import Sink
 from gpu_bgs.pipeline.state import CameraState
@@ -44,8 +45,9 @@ class Arrival:
 
 def _for_detector(arrival: Arrival) -> None:
     """Fill in the pixels. Any conversion happens here, in each camera's own thread."""
-    image = arrival.frame.image
-    arrival.pixels, arrival.layout, arrival.size = image, (image.shape, image.dtype), image.shape[1::-1]
+    pixels = arrival.frame.pixels
+    shape = pixels.shape
+    arrival.pixels, arrival.layout, arrival.size = pixels, (shape, pixels.dtype), shape[1::-1]
 
 
 class Reader:
@@ -69,8 +71,10 @@ class Reader:
         """What ended the last connection, until the next gives a frame."""
         self.done = False
         """A recording has no more to give."""
-        self.heard = math.inf
-        """The monotonic time of the last usable frame, or of the first attempt to connect."""
+        self.lookout: Lookout | None = None
+        """Set before `start`, it lets sources be idle."""
+        self._heard = math.inf
+        self._source: Source | None = None
         self._settings, self._state, self._sinks = settings, state, sinks
         self._warm_up, self._wake = warm_up, wake
         self._layout: Hashable = None
@@ -80,16 +84,23 @@ class Reader:
 
     def start(self, connect: Callable[[], Source], *, delay: float, seen_until: float) -> threading.Thread:
         """Begin after `delay` seconds. A recording's frames up to the time `seen_until` were read before."""
-        self.heard = time.monotonic() + delay
+        self._heard = time.monotonic() + delay
         name, arguments = f"camera {self._settings.name}", (connect, delay, seen_until)
         thread = threading.Thread(target=self._run, args=arguments, name=name, daemon=True)
         thread.start()
         return thread
 
     @property
+    def heard(self) -> float:
+        """The monotonic time of the last usable frame or idle packet, or of the first attempt to connect."""
+        source = self._source
+        return max(self._heard, source.rested) if source else self._heard
+
+    @property
     def has_frame(self) -> bool:
         # A recording's frame waits for the next, so that the last one can carry the closing events.
-        return len(self.queue) >= (1 if self._state.live or self.done else 2)
+        is_last = self.done or (self.lookout and self.lookout.is_waiting)
+        return len(self.queue) >= (1 if self._state.live or is_last else 2)
 
     def take(self) -> Arrival:
         with self._room:
@@ -99,6 +110,8 @@ class Reader:
     def stop(self) -> None:
         """Does not wait: a frozen camera holds the thread until its timeout."""
         self._stopped.set()
+        if self.lookout:
+            self.lookout.stop()
         with self._room:
             self.queue.clear()
             self._room.notify()
@@ -119,6 +132,7 @@ class Reader:
                 self.error = GpuBgsError("The stream ended.") if state.live else None
             except Exception as error:
                 self.error = error.with_traceback(None)  # The traceback would hold the decoder's memory.
+            self._heard, self._source = self.heard, None
             self.done = not state.live
             self._wake()
             if self.done:
@@ -131,30 +145,37 @@ class Reader:
     def _read(self, source: Source, seen_until: float) -> None:
         state, clock, max_fps = self._state, LiveClock(), self._settings.options.max_fps
         every_frame = any(sink.every_frame for sink in self._sinks)
-        previous, period = 0.0, 1 / source.fps
+        self._source = source
+        if self.lookout and not every_frame:
+            source.idle = self.lookout.idle
+        previous, period, count = 0.0, 1 / source.fps, 0
         due = -math.inf if state.live else next_due(seen_until, -math.inf, max_fps) or -math.inf
         queued, queued_at = 0.0, 0.0
-        for count, frame in enumerate(source):
+        for frame in source:
             if self._stopped.is_set():
                 return
             now, interval, previous = time.monotonic(), frame.time - previous, frame.time
+            passed = frame.number - count  # More than one where frames were idled through.
             if count and state.live:
-                period += (interval - period) / min(count, 50)
+                period += (interval / passed - period) / min(count, 50)
+            count = frame.number
             state.fps, state.decoder = 1 / period, source.decoder
-            self._number = self._number + 1 if state.live else frame.number
-            moment = clock.place(interval, time.time()) if state.live else frame.time
+            self._number = self._number + passed if state.live else frame.number
+            moment = clock.place(interval, time.time(), late=frame.late) if state.live else frame.time
+            if self.lookout:
+                self.lookout.time_offset = moment - frame.source_time
             arrival = Arrival(frame, self._number, moment, now)
             if frame.corrupt:
                 state.corrupt += 1
             else:
-                self.heard = now
+                self._heard = now
                 if (then := next_due(frame.time, due, max_fps)) is not None:
                     due = then
                     self._prepare(arrival)
             if arrival.pixels is not None or every_frame:
                 # A burst, as on connecting or from HLS, is let in at twice its own pace and not dropped.
                 patience = queued_at + min(frame.time - queued, 1) / 2 - now
-                self._put(arrival, patience if state.live else None)
+                self._put(arrival, patience if state.live and not frame.late else None)
                 queued, queued_at = frame.time, time.monotonic()
 
     def _prepare(self, arrival: Arrival) -> None:

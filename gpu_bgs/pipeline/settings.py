@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gpu_bgs.options import Options
-from gpu_bgs.video.addresses import redact
+from gpu_bgs.video.addresses import is_url, redact
 from gpu_bgs.video.frames import Source
 from gpu_bgs.video.sources import open_source
 
@@ -33,7 +33,7 @@ class CameraSettings:
     name: str
     source: str = field(repr=False)
     shown: str
-    """The source as logs and pages give it: no password, and nothing from the environment."""
+    """The source as logs and pages give it: no secret, and nothing from the environment."""
     options: Options
     timeout: float = DEFAULT_TIMEOUT
     """Seconds without a usable frame after which a live camera is down."""
@@ -46,6 +46,10 @@ class CameraSettings:
     """A picture of the empty scene."""
     decoder_threads: int = 1
     """More than one speeds a lone recording up, but holds a live camera's frames back."""
+    decoder: str = "cpu"
+    """Or "cuda", for the detector's GPU."""
+    idle_interval: float = 0.0
+    """Seconds between the key frames that are decoded while nothing happens; 0 decodes every frame."""
     media: MediaSettings = MediaSettings()
 
     @property
@@ -57,7 +61,8 @@ class CameraSettings:
         """Connect, for the backend `device`. A recording begins no earlier than `start`."""
         return open_source(
             self.source,
-            device=device,
+            device=device if device.startswith(self.decoder) else self.decoder,
+            name=self.shown if is_url(self.source) else None,
             threads=self.decoder_threads,
             timeout=self.timeout / 2,  # A source gives a frozen stream up after twice its timeout.
             fps=self.fps,
@@ -67,4 +72,4 @@ class CameraSettings:
         )
 
     def hide_secrets(self, message: str) -> str:
-        return redact(message.replace(redact(self.source), self.shown).replace(self.source, self.shown))
+        return redact(message.replace(self.source, self.shown))

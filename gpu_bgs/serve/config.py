@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 import pydantic
@@ -16,7 +16,7 @@ from pydantic import Field
 from gpu_bgs.backends import check_backend_name
 from gpu_bgs.detection.zone_files import ZONE_OPTIONS, read_zones
 from gpu_bgs.errors import InputError
-from gpu_bgs.options import Options
+from gpu_bgs.options import PYTHON_ONLY, Options
 from gpu_bgs.pipeline.settings import DEFAULT_TIMEOUT, CameraSettings, MediaSettings
 from gpu_bgs.serve.config_values import Seconds, Table, Text, expand, full_path, key_path
 from gpu_bgs.serve.receivers.settings import (
@@ -30,7 +30,7 @@ from gpu_bgs.serve.receivers.settings import (
 from gpu_bgs.serve.web.access import is_loopback
 from gpu_bgs.video.addresses import is_live, is_url, redact
 
-_OPTIONS = [option.name for option in fields(Options)]
+_OPTIONS = [option.name for option in fields(Options) if option.name not in PYTHON_ONLY]
 _MOST_WORKERS = 1024
 _FILE_DEFAULTS = {"state_dir": "state", "events": "events.jsonl"}
 
@@ -68,11 +68,15 @@ class _MediaTable(Table):
 
 class _DefaultsTable(_MediaTable):
     timeout: Seconds = DEFAULT_TIMEOUT
+    decoder: Literal["cpu", "cuda"] = "cpu"
+    idle_interval: _Margin = 0
 
 
 class _CameraTable(_MediaTable):
     source: Text | None = None
     timeout: Seconds | None = None
+    decoder: Literal["cpu", "cuda"] | None = None
+    idle_interval: _Margin | None = None
 
 
 class _SiteTable(Table):
@@ -208,7 +212,18 @@ def _camera(
         raise InputError(f"{prefix}{error}") from None
     fps = options.fps if "fps" in given else None
     media = _media(table, defaults, has_media=has_media)
-    return CameraSettings(name, source, shown, options, table.timeout or defaults.timeout, fps, media=media)
+    idle_interval = defaults.idle_interval if table.idle_interval is None else table.idle_interval
+    return CameraSettings(
+        name,
+        source,
+        shown,
+        options,
+        table.timeout or defaults.timeout,
+        fps,
+        decoder=table.decoder or defaults.decoder,
+        idle_interval=idle_interval,
+        media=media,
+    )
 
 
 def _media(table: _MediaTable, defaults: _MediaTable, *, has_media: bool) -> MediaSettings:

@@ -25,7 +25,7 @@ from gpu_bgs.video.containers import (
 )
 from gpu_bgs.video.decoder import Decoder
 from gpu_bgs.video.frames import STILLS_FPS, Frame, Source
-from gpu_bgs.video.idle import Idle, IdleDecoding
+from gpu_bgs.video.idle import IdleDecoding
 from gpu_bgs.video.nvdec import GpuDecoder
 from gpu_bgs.video.packets import AnyPacket, read_packets, seconds, skip_to
 from gpu_bgs.video.timeline import Timeline
@@ -53,11 +53,10 @@ class VideoSource(Source):
         start: float,
         end: float,
         name: str | None,
-        idle: Idle | None,
         sound: bool,
     ) -> None:
         self.address, self.name = source, name or redact(source)
-        self._threads, self._timeout, self._idle, self._sound = threads, timeout, idle, sound
+        self._threads, self._timeout, self._sound = threads, timeout, sound
         self._gpu: GpuDecoder | None = None
         # A pipe cannot be opened again, as falling back to the CPU needs.
         if device.startswith("cuda") and (is_live(source) or Path(source).is_file()):
@@ -91,7 +90,7 @@ class VideoSource(Source):
                 self.close()
                 while (wait := self._opened + 1 / self.fps - monotonic()) > 0:
                     sleep(min(wait, 1))
-                    self.heard = monotonic()
+                    self.rested = monotonic()
             self._open()
 
     def close(self) -> None:
@@ -152,8 +151,8 @@ class VideoSource(Source):
             gpu=self._gpu,
         )
         # Frames that are passed over are counted in the order of their display times, so those must be known.
-        if self._idle and not ((by_place or is_untimed) and self.stream.codec_context.has_b_frames):
-            return decoder, IdleDecoding(decoder, packets, self._idle, self.fps)
+        if self.idle and not ((by_place or is_untimed) and self.stream.codec_context.has_b_frames):
+            return decoder, IdleDecoding(self, self.idle, decoder, packets)
         return decoder, decoder.frames(packets)
 
     def _packets(self) -> Iterator[AnyPacket]:
@@ -169,7 +168,6 @@ class VideoSource(Source):
                     self.on_packet(packet)
                 cut = packet.is_corrupt
                 if packet.stream is self.stream:
-                    self.heard = monotonic()
                     ready.append(packet)
                     # An incomplete packet waits for the next. If it is the file's last, it is left out.
                     if not cut:

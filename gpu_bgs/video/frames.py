@@ -4,7 +4,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -56,6 +56,17 @@ class Frame:
         return float(np.iinfo(dtype).max) if dtype.kind in "ui" else 1.0
 
 
+class Idle(NamedTuple):
+    """How a source asks whether it may rest. It calls both functions from the thread that iterates it."""
+
+    interval: float
+    """Seconds between looks."""
+    is_quiet: Callable[[], bool]
+    """Whether nothing is going on, as of the last frame that the source has yielded."""
+    shows: Callable[[Frame], bool]
+    """Whether a frame, which comes after all that were yielded, shows something. It must not be learned."""
+
+
 class Source(ABC):
     """Frames, in order, for one pass by one thread. Use it in a `with` block."""
 
@@ -70,8 +81,10 @@ class Source(ABC):
     """What decodes: "cpu" or "cuda:N". Final once the first frame has come."""
     problems: tuple[str, ...] = ()
     """What was wrong with the frames read so far. Each is also logged as a warning."""
-    heard = 0.0
-    """The monotonic time at which a stream last sent part of a picture, decoded or not."""
+    idle: Idle | None = None
+    """Set this before iterating, and a video decodes only some key frames while nothing happens."""
+    rested = 0.0
+    """The last monotonic time at which it was alive, but gave no frame: idle, or between snapshots."""
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame]: ...

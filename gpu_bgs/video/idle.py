@@ -1,34 +1,20 @@
 """`idle_interval`: decoding only key frames while nothing happens, and going back when something does."""
 
-from __future__ import annotations
-
 import copy
 import math
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from itertools import dropwhile
-from typing import TYPE_CHECKING, NamedTuple
+from time import monotonic
 
-if TYPE_CHECKING:
-    from gpu_bgs.video.decoder import Decoder
-    from gpu_bgs.video.frames import Frame
-    from gpu_bgs.video.packets import AnyPacket
+from gpu_bgs.video.decoder import Decoder
+from gpu_bgs.video.frames import Frame, Idle, Source
+from gpu_bgs.video.packets import AnyPacket
 
 # In units of the interval: a look takes the first key frame after _EARLIEST; key frames further apart than
 # _RAREST are too rare to rely on; and with no look for _LONGEST, the stream is decoded after all.
 _EARLIEST, _RAREST, _LONGEST = 0.75, 1.5, 2.25
 _MOST_KEPT = 3000  # packets, in a stream that sends no key frames
-
-
-class Idle(NamedTuple):
-    """How a source asks whether it may rest. It calls both functions from the thread that iterates it."""
-
-    interval: float
-    """Seconds between looks."""
-    is_quiet: Callable[[], bool]
-    """Whether nothing is going on, as of the last frame that the source has yielded."""
-    shows: Callable[[Frame], bool]
-    """Whether a frame, which comes after all that were yielded, shows something. It must not be learned."""
 
 
 class IdleDecoding:
@@ -37,8 +23,8 @@ class IdleDecoding:
     Frames keep the numbers and times that they have in a full decoding, and come in order.
     """
 
-    def __init__(self, decoder: Decoder, packets: Iterator[AnyPacket], idle: Idle, fps: float) -> None:
-        self._decoder, self._packets, self._idle, self._fps = decoder, packets, idle, fps
+    def __init__(self, source: Source, idle: Idle, decoder: Decoder, packets: Iterator[AnyPacket]) -> None:
+        self._source, self._idle, self._decoder, self._packets = source, idle, decoder, packets
         self._again: deque[AnyPacket] = deque()
         """Packets to be read a second time. The first is always the last key frame that was yielded."""
 
@@ -49,7 +35,7 @@ class IdleDecoding:
             self._again.extendleft(reversed(kept))
             self._decoder.restart()
 
-    def _next(self) -> AnyPacket | None:
+    def _next(self) -> "AnyPacket | None":
         return self._again.popleft() if self._again else next(self._packets, None)
 
     def _decode_until_quiet(self) -> Generator[Frame, None, list[AnyPacket]]:
@@ -88,6 +74,7 @@ class IdleDecoding:
         key = 0  # the place in `held` of the key frame to look at next, once it has come
         while (packet := self._next()) is not None:
             held.append(packet)
+            self._source.rested = monotonic()
             # In an open group, frames that are shown before the key frame follow it, and must be counted.
             if key and _stamp(packet) > _stamp(held[key]):
                 passed = list(dropwhile(lambda early: _stamp(early) < _stamp(held[0]), held[1:key]))  # noqa: B023
@@ -96,7 +83,7 @@ class IdleDecoding:
                 yield frame
                 held, key = held[key:], 0
             since = self._decoder.seconds(_stamp(packet) - _stamp(held[0]))
-            since = (len(held) - 1) / self._fps if since is None else since
+            since = (len(held) - 1) / self._source.fps if since is None else since
             if packet.pts is None or packet.is_corrupt or not -1 < since < _LONGEST * interval:
                 break
             if packet.is_keyframe and not key and since >= _EARLIEST * interval:

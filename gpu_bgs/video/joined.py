@@ -46,6 +46,7 @@ class JoinedSource(Source):
             # A header may overstate the length, and then the first attempt finds no frame.
             for skip in dict.fromkeys([max(min(self._start - offset, self._durations[index] - _TAIL), 0), 0]):
                 with self._open_piece(path, skip) as piece:
+                    piece.idle = self.idle
                     for last in piece:
                         self.decoder, time = piece.decoder, round(offset + last.time, 6)
                         if time >= self._end:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from gpu_bgs.video.addresses import is_url
 from gpu_bgs.video.frames import Source
-from gpu_bgs.video.idle import Idle
 
 VIDEO_SUFFIXES = frozenset(
     {".3gp", ".asf", ".avi", ".dav", ".flv", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mxf", ".nut", ".ogv"}
@@ -24,7 +23,6 @@ def open_source(
     start: float = 0.0,
     end: float = math.inf,
     name: str | None = None,
-    idle: Idle | None = None,
     sound: bool = False,
 ) -> Source:
     """Open a source of frames. It starts no thread and never reconnects.
@@ -39,7 +37,6 @@ def open_source(
             follow their EXIF times, or else are a second apart.
         start, end: Of a recording, only frames with `start <= time < end`, numbered as in the whole.
         name: What messages call it; by default, the path, or the scheme, host and port of the address.
-        idle: Decode only key frames while nothing happens.
         sound: Ask an RTSP camera for its sound too, for `on_packet`.
 
     Raises:
@@ -61,6 +58,5 @@ def open_source(
         start=start,
         end=end,
         name=name,
-        idle=idle,
         sound=sound,
     )

@@ -102,15 +102,15 @@ def test_damage_is_flagged_until_the_next_key_frame(tmp_path, threads):
 
 @pytest.mark.parametrize("suffix", [".hevc", ".mkv"])
 def test_h265_that_lacks_a_reference_frame_is_reported_and_keeps_its_numbers(tmp_path, suffix):
-    with av.open(encode(tmp_path / f"whole{suffix}", None, "libx265", options=footage.HEVC)) as whole:
-        with av.open(tmp_path / f"damaged{suffix}", "w") as damaged:
-            stream = damaged.add_stream_from_template(whole.streams[0])
-            for index, packet in enumerate(whole.demux()):
-                if packet.size and index != 21:
-                    packet.stream = stream
-                    if packet.pts is None:
-                        packet.pts = packet.dts = index
-                    damaged.mux(packet)
+    path = encode(tmp_path / f"whole{suffix}", None, "libx265", options=footage.HEVC)
+    with av.open(path) as whole, av.open(tmp_path / f"damaged{suffix}", "w") as damaged:
+        stream = damaged.add_stream_from_template(whole.streams[0])
+        for index, packet in enumerate(whole.demux()):
+            if packet.size and index != 21:
+                packet.stream = stream
+                if packet.pts is None:
+                    packet.pts = packet.dts = index
+                damaged.mux(packet)
     frames, problems = read(tmp_path / f"damaged{suffix}")
     assert len(frames) == COUNT - 1 and "damaged" in problems[0]
     assert all(20 <= frame.number <= 30 for frame in frames if frame.corrupt)
