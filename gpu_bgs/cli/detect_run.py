@@ -26,9 +26,11 @@ from gpu_bgs.pipeline.report.review import Review
 from gpu_bgs.pipeline.settings import CameraSettings
 from gpu_bgs.pipeline.sinks.base import Sink
 from gpu_bgs.pipeline.sinks.masks import MaskSink
+from gpu_bgs.pipeline.sinks.media_files import MediaFolder
 from gpu_bgs.pipeline.sinks.overlay import OverlaySink
 from gpu_bgs.pipeline.sinks.queued import QueuedSink
-from gpu_bgs.pipeline.sinks.review import ReviewSink
+from gpu_bgs.pipeline.sinks.review import PICTURE_SIDE, ReviewSink
+from gpu_bgs.pipeline.sinks.snapshots import Snapshots
 from gpu_bgs.pipeline.state import CameraState
 from gpu_bgs.video.addresses import distinct_names, is_live
 from gpu_bgs.video.clips import Span, cut_clips
@@ -96,6 +98,8 @@ class Run:
         if plan.overlay:
             sinks.append(QueuedSink(OverlaySink(plan.overlay, source.fps)))
         if plan.report:
+            pictures = MediaFolder(plan.report, f"{REPORT_PICTURES}/{plan.name}")
+            sinks.append(Snapshots(pictures, longest_side=PICTURE_SIDE))
             sinks.append(ReviewSink(review, plan.report, f"{REPORT_PICTURES}/{plan.name}-heat.jpg"))
         return sinks
 
