@@ -32,7 +32,7 @@ def checked_number(
     whole: bool = False,
 ) -> Any:
     """Return `value` as a plain, finite float or int in `low`..`high`. `above` and `below` omit an end."""
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    is_number = isinstance(value, (float, numbers.Real)) and not isinstance(value, bool)
     if is_number and (abs(value) <= sys.float_info.max if isinstance(value, int) else math.isfinite(value)):
         on_an_open_end = (above and value == low) or (below and value == high)
         if low <= value <= high and not on_an_open_end and not (whole and value % 1):

@@ -11,7 +11,7 @@ import numpy as np
 from gpu_bgs.backends.base import Backend
 from gpu_bgs.backends.host_compiler import Compiler, find_compiler
 from gpu_bgs.backends.kernel_source import translation_unit
-from gpu_bgs.backends.launch import Kernel, Plan
+from gpu_bgs.backends.launch import Kernel, Launch, Plan
 from gpu_bgs.backends.threads import available_cores, submit
 
 # Waking a thread takes about as long as this many positions of a light kernel.
@@ -53,16 +53,25 @@ class HostBackend(Backend):
         library = self.compiler.load(translation_unit(kernel.file), kernel.flags(kernel.host_tile))
         return [ctypes.cast(library[entry], ctypes.c_void_p).value or 0 for entry in kernel.entries]
 
+    def _rows(self, launch: Launch) -> "array[int]":
+        """A launch as `host_runner.cpp` takes it: four numbers for each of its passes."""
+        columns, rows = launch.grid(launch.kernel.host_tile)
+        job = ctypes.addressof(launch.job.record)
+        passes = [(entry, job, columns, columns * rows) for entry in self._entries[launch.kernel]]
+        return array("q", [number for row in passes for number in row])
+
     def run(self, plans: Sequence[Plan]) -> None:
         steps, bounds, positions = array("q"), array("q", (0, 0)), 0
         for plan in plans:
-            self.prepare(plan)
             for launch in plan:
                 kernel, job, width, height = launch
-                columns, rows = launch.grid(kernel.host_tile)
+                # Nearly every job is launched in the same way for each frame.
+                if (rows := job.cache.get(key := (self, kernel, width, height))) is None:
+                    self.prepare(plan)  # All of a plan's kernels compile side by side.
+                    job.cache.clear()
+                    rows = job.cache[key] = self._rows(launch)
+                steps += rows
                 positions += width * height
-                for entry in self._entries[kernel]:
-                    steps.extend((entry, ctypes.addressof(job.record), columns, columns * rows))
             bounds.append(len(steps) // 4)
         threads = min(self.threads, 1 + positions // _POSITIONS_PER_THREAD)
         counters = array("q", bytes(_LINE_BYTES * bounds[-1] * (threads + 1)))

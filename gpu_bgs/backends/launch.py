@@ -76,12 +76,14 @@ class Job:
     layout: Layout
     record: ctypes.Structure
     fields: dict[str, Any]
+    cache: dict[Any, Any]
+    """A backend's place for what it has worked out about this job's launch."""
 
     def __init__(self, kernel: Kernel, **fields: Any) -> None:
         layout = kernel.layout
         names = [name for name, *_ in layout.record._fields_ if name not in layout.pitches.values()]
         blank = {name: None if name in layout.pointers else 0 for name in names}
-        vars(self).update(layout=layout, record=layout.record(), fields=blank)
+        vars(self).update(layout=layout, record=layout.record(), fields=blank, cache={})
         for name, value in fields.items():
             setattr(self, name, value)
 

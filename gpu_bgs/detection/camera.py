@@ -166,7 +166,9 @@ class Camera:
             output = backend.xp.empty((1 + (detector.confidence is not None), *detector.grid.shape), np.uint8)
             plan.append(detector.boxes.launch(report, output))
         backend.prepare(plan)
-        return _Work(request, detector, replace(progress, range_trusted=trusted), plan, output, step is None)
+        if trusted:
+            progress = replace(progress, range_trusted=True)
+        return _Work(request, detector, progress, plan, output, step is None)
 
     def _tick(self, request: Request, *, restart: bool) -> tuple[Step | None, Progress]:
         """Return the step for a frame, or None if `max_fps` skips it, and the progress after it."""

@@ -95,6 +95,7 @@ class CameraState:
         """An outage is reported once, however often reconnecting fails."""
         was_down = self.status == "down"
         self._change("down", reason)
+        self.tracks = None
         if self.live:
             self.time = time.time()
         return [] if was_down else [*self.tracker.finish(), self.event("camera_down", reason=reason)]
