@@ -10,7 +10,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gpu_bgs.detection.objects.track import MOST_PATIENCE
+from gpu_bgs.detection.objects.track import MOST_PATIENCE, MOST_STEPS
 from gpu_bgs.detection.pacing import SLACK, Continuity
 
 if TYPE_CHECKING:
@@ -157,8 +157,8 @@ class EventTracker:
         if recent and now.detector_time <= recent[-1].detector_time:
             recent.clear()
         recent.append(now)
-        # An object is confirmed after two steps, and after `min_duration`.
-        while now.detector_time - recent[0].detector_time > 2 * MOST_PATIENCE + self.options.min_duration:
+        longest_proof = MOST_STEPS * MOST_PATIENCE + self.options.min_duration
+        while now.detector_time - recent[0].detector_time > longest_proof:
             recent.popleft()
 
     def _moment_of(self, detector_time: float) -> _Moment:

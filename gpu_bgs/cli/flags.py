@@ -9,7 +9,7 @@ from typing import Annotated, Any, get_args, get_type_hints
 
 import typer
 
-from gpu_bgs.detection.zone_files import ZONE_OPTIONS, read_zones
+from gpu_bgs.detection.zone_files import read_shapes
 from gpu_bgs.options import PYTHON_ONLY, Options
 
 BackendFlag = Annotated[
@@ -31,7 +31,7 @@ def with_detector_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         given = {field.name: value for field in fields if (value := arguments.pop(field.name)) is not None}
-        given |= {name: read_zones(name, given[name]) for name in ZONE_OPTIONS if name in given}
+        given = read_shapes(given)
         with suppress(KeyError, ValueError):
             given["threshold"] = float(given["threshold"])  # It may also be a word.
         Options.from_mapping(given)  # A bad value is reported before any file is touched.

@@ -14,7 +14,7 @@ import pydantic
 from pydantic import Field
 
 from gpu_bgs.backends import check_backend_name
-from gpu_bgs.detection.zone_files import ZONE_OPTIONS, read_zones
+from gpu_bgs.detection.zone_files import read_shapes
 from gpu_bgs.errors import InputError
 from gpu_bgs.options import PYTHON_ONLY, Options
 from gpu_bgs.pipeline.settings import DEFAULT_TIMEOUT, CameraSettings, MediaSettings
@@ -200,10 +200,8 @@ def _camera(
             raise InputError(f"{where}.source looks like a URL, but does not begin as in rtsp://.")
         source = shown = str(full_path(source, folder))
 
-    own = table.model_extra or {}
-    given = (defaults.model_extra or {}) | own
-    for key in given.keys() & ZONE_OPTIONS:
-        given[key] = _shapes(key, given[key], folder, where if key in own else "defaults")
+    own = _options_of(table, folder, where)
+    given = _options_of(defaults, folder, "defaults") | own
     try:
         options = Options.from_mapping(given)
     except InputError as error:
@@ -259,18 +257,12 @@ def _plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _shapes(key: str, value: Any, folder: Path, where: str) -> Any:
-    """`zones` or `exclude`, with a file of polygons read, and mask images by their full paths."""
-    if isinstance(value, str):
-        try:
-            value = read_zones(key, str(full_path(value, folder)))
-        except OSError as error:
-            raise InputError(f"{where}.{key}: cannot read {error.filename}: {error.strerror}.") from None
-    if isinstance(value, dict):
-        return {
-            name: full_path(zone, folder) if isinstance(zone, str) else zone for name, zone in value.items()
-        }
-    return value
+def _options_of(table: Table, folder: Path, where: str) -> dict[str, Any]:
+    """A table's detector options, with its files of zones and lines read."""
+    try:
+        return read_shapes(table.model_extra or {}, lambda text: full_path(text, folder))
+    except InputError as error:
+        raise InputError(f"{where}.{error}") from None
 
 
 def _address(text: str) -> tuple[str, int]:

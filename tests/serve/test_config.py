@@ -60,8 +60,9 @@ def test_paths_start_from_the_config_and_a_changed_mask_is_a_changed_camera(load
 def test_the_zone_files_of_detect(load, tmp_path):
     half, corner = [[0, 0], [1, 0], [0, 1]], [[0, 0], [0.5, 0], [0, 0.5]]
     (tmp_path / "door.json").write_text(json.dumps({"zones": {"gate": half}, "exclude": [corner]}))
-    options = load(DOOR + 'zones = "door.json"\nexclude = "door.json"').cameras["door"].options
-    assert (options.zones, options.exclude) == ({"gate": half}, [corner])
+    for text in ('zones = "door.json"\nexclude = "door.json"', 'zones = "door.json"'):
+        options = load(DOOR + text).cameras["door"].options
+        assert (options.zones, options.exclude) == ({"gate": half}, [corner])
 
 
 @pytest.mark.parametrize(

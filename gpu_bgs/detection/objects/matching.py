@@ -139,7 +139,7 @@ class Matching:
             else:
                 shared[number].append(track)
         for number, tracks in shared.items():
-            for track, part in zip(tracks, _divide(self._blobs[number], tracks), strict=True):
+            for track, part in zip(tracks, _divide(self._blobs[number], tracks, view), strict=True):
                 track.observe(part, time, view, shared=True, whole=False)
 
     def newcomers(self) -> list[Blob]:
@@ -173,19 +173,25 @@ def _cracked(a: Blob, b: Blob) -> bool:
     return any(gap <= _CRACK * (both[axis + 2] - both[axis]) for axis in _in_line(a, b))
 
 
-def _divide(blob: Blob, tracks: list[Track]) -> list[Blob]:
+def _divide(blob: Blob, tracks: list[Track], view: View) -> list[Blob]:
     """Return each track's part of a blob that they share."""
-    columns = _divide_span(blob[0], blob[2], [(track.expected[0], track.expected[2]) for track in tracks])
-    rows = _divide_span(blob[1], blob[3], [(track.expected[1], track.expected[3]) for track in tracks])
+    columns, rows = (
+        _divide_span(blob[axis], blob[axis + 2], view[axis], [track.expected[axis:4:2] for track in tracks])
+        for axis in (0, 1)
+    )
     return [
         (left, top, right, bottom, min(track.blob[4], blob[4]), track.blob[5] & blob[5] or blob[5])
         for track, (left, right), (top, bottom) in zip(tracks, columns, rows, strict=True)
     ]
 
 
-def _divide_span(low: int, high: int, spans: list[tuple[float, float]]) -> list[tuple[int, int]]:
-    """Each end of a blob belongs to the track that is expected furthest out. The others keep going."""
-    first, last = min(spans), max(spans, key=itemgetter(1))
+def _divide_span(low: int, high: int, limit: int, spans: list[Sequence[float]]) -> list[tuple[int, int]]:
+    """Each end of a blob belongs to the track that is expected furthest out. The others keep going.
+
+    An end on the frame's border belongs to none, since it stands still whatever they do.
+    """
+    first = min(spans, key=itemgetter(0)) if low > 0 else None
+    last = max(spans, key=itemgetter(1)) if high < limit else None
     parts = []
     for span in spans:
         length = min(max(round(span[1] - span[0]), 1), high - low)

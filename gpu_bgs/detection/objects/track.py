@@ -13,8 +13,11 @@ _SIZE_MEMORY = 1.5
 _PARTLY_HIDDEN = 0.9
 # A thing leaps if less than this share of it overlaps its last sighting.
 _LEAP = 0.3
-# A step is a displacement by this share of the object's size. Outlines jitter by less.
-_STEP = 0.1
+# A step is a displacement by this share of the object's size, by a cell, and by this many pixels. Outlines
+# jitter by less.
+_STEP, _LEAST_STEP = 0.1, 1.4
+MOST_STEPS = 4
+"""Steps in a row that prove motion even if only one edge makes them, as when a thing enters."""
 # An object has stopped when its next step is overdue: after so many times its last step's duration, within
 # these seconds. The upper bound sets the slowest motion that is followed.
 _PATIENCE, _LEAST_PATIENCE, MOST_PATIENCE = 2.5, 1.0, 15.0
@@ -111,7 +114,7 @@ class Track:
         # What comes straight at the camera only grows. So does a lamp that lights, so that starts no motion.
         growth = blob[3] - blob[1] - anchor[3] + anchor[1] if self.moving else 0
         squared, heading = dx * dx + dy * dy + growth * growth / 4, self._heading
-        if squared >= max(view.cell**2, 2, _STEP**2 * (blob[2] - blob[0]) * (blob[3] - blob[1])):
+        if squared >= max(view.cell**2, _LEAST_STEP**2, _STEP**2 * (blob[2] - blob[0]) * (blob[3] - blob[1])):
             took = time - self._anchored
             if dx * heading[0] + dy * heading[1] + growth * heading[2] / 4 > 0 and took <= MOST_PATIENCE:
                 self.steps += 1
@@ -129,6 +132,16 @@ class Track:
             self.steps = 1
         if self.moving and time - self.stepped > self.patience:
             self.moving = False
+
+    def has_travelled(self, view: View) -> bool:
+        """Tell whether two opposite edges have both gone two steps from the origin, the same way."""
+        blob, origin = self.blob, self.origin
+        for axis in (0, 1):
+            shifts = blob[axis] - origin[axis], blob[axis + 2] - origin[axis + 2]
+            least = 2 * max(view.cell, _LEAST_STEP, _STEP * (blob[axis + 2] - blob[axis]))
+            if min(shifts) >= least or max(shifts) <= -least:
+                return True
+        return False
 
     @property
     def patience(self) -> float:

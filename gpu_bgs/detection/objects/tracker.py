@@ -8,7 +8,7 @@ from gpu_bgs.detection.objects.geometry import Blob, Box, Rect, area_of, box_of,
 from gpu_bgs.detection.objects.lines import Passage, Point
 from gpu_bgs.detection.objects.matching import Matching
 from gpu_bgs.detection.objects.places import Places
-from gpu_bgs.detection.objects.track import Track, View
+from gpu_bgs.detection.objects.track import MOST_STEPS, Track, View
 from gpu_bgs.detection.objects.tracked_object import Onset, TrackedObject
 from gpu_bgs.detection.pacing import LONG_GAP, SLACK, Continuity
 from gpu_bgs.errors import InputError
@@ -17,9 +17,9 @@ from gpu_bgs.errors import InputError
 _FAR_APART = 0.75
 # The most seconds for which an object that has gone out of sight inside the frame is waited for.
 _LONGEST_HIDING = 3.0
-# Moths, and raindrops that happen to line up, leap from frame to frame. What moves like that must last three
-# times `min_duration`, but at most this many seconds longer.
-_LEAPING_PROOF = 0.2
+# Moths, and raindrops that happen to line up, leap from frame to frame. Glints grow and shrink on one side, as
+# what enters does. Either kind must last three times `min_duration`, but at most this many seconds longer.
+_LONGER_PROOF = 0.2
 # An object changes zones once it is this share of its size past the edge, or has stopped there.
 _ZONE_MARGIN = 0.25
 _TRAIL_POINTS = 32
@@ -146,7 +146,7 @@ class ObjectTracker:
             if track.seen < time:
                 if not track.leapt and time - track.seen <= min(track.alone_for / 2, _LONGEST_HIDING):
                     self._candidates.append(track)
-            elif (at_once and track.since == time) or _has_moved(track, interval, min_duration):
+            elif (at_once and track.since == time) or _has_moved(track, interval, min_duration, places.view):
                 self._objects[self.next_id] = thing = _Object(self.next_id, track, places)
                 self.in_view += (thing.state,)
                 self.next_id += 1
@@ -158,7 +158,7 @@ class ObjectTracker:
         for thing in list(self._objects.values()):
             track = thing.track
             if track.seen == time:
-                if not track.moving and _has_moved(track, time - last_time, min_duration):
+                if not track.moving and _has_moved(track, time - last_time, min_duration, places.view):
                     thing.set_off(places)
                 thing.state = thing.follow(places)
                 if not thing.dismissed:
@@ -211,11 +211,14 @@ def _foot(rect: Rect, view: View) -> Point:
     return min(max(x, 0.5), view.width - 0.5), min(max(y, 0.5), view.height - 0.5)
 
 
-def _has_moved(track: Track, interval: float, min_duration: float) -> bool:
+def _has_moved(track: Track, interval: float, min_duration: float, view: View) -> bool:
     if track.steps < 2 or track.stepped < track.seen:
         return False
-    if track.leapt:
-        min_duration = min(3 * min_duration, min_duration + _LEAPING_PROOF)
+    travelled = track.has_travelled(view)
+    if not travelled and track.steps < MOST_STEPS:
+        return False
+    if track.leapt or not travelled:
+        min_duration = min(3 * min_duration, min_duration + _LONGER_PROOF)
     return track.seen - track.began >= min_duration - SLACK or interval >= _FAR_APART > min_duration
 
 
