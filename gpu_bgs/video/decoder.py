@@ -31,7 +31,7 @@ class Decoder:
     """Decodes a stream, and places each picture on a timeline.
 
     Args:
-        time_base: That of the packets' timestamps, or None if they give no times.
+        time_base: That of the packets' timestamps.
         by_place: Time pictures by their place in the file, not by their display timestamps.
     """
 
@@ -74,7 +74,7 @@ class Decoder:
                 raise
             self._doubtful = _LONGEST_DAMAGE
             self.lost += 1
-            if self.timeline.count and not self._time_base:
+            if self.timeline.count and packet is not None and packet.pts is None and packet.dts is None:
                 self.timeline.place(None)  # Counting is all that times the later frames.
             return []
         pictures = []
@@ -93,7 +93,7 @@ class Decoder:
         self._codec.flush_buffers()
 
     def seconds(self, stamp: int | None) -> float | None:
-        return None if stamp is None or not self._time_base else float(stamp * self._time_base)
+        return None if stamp is None else float(stamp * self._time_base)
 
     def frame(self, picture: Picture) -> Frame:
         """Give a picture the next number and its time."""

@@ -40,27 +40,25 @@ class IdleDecoding:
 
     def _decode_until_quiet(self) -> Generator[Frame, None, list[AnyPacket]]:
         """Return the packets from the quiet key frame on, or none at the stream's end."""
-        decoder, kept = self._decoder, []
-        yielded = _stamp(self._again[0]) if self._again else None
+        kept: list[AnyPacket] = []
+        skip_to = self._again[0].pts if self._again else None  # That key frame was yielded already.
         last_key = -math.inf
         while True:
             if (packet := self._next()) is not None:
                 kept.append(packet)
-            for picture in decoder.decode(packet):
+            for picture in self._decoder.decode(packet):
                 stamp = picture.decoded.pts
-                if yielded is not None and stamp is not None and stamp <= yielded:
-                    yielded = None if stamp == yielded else yielded
+                if skip_to is not None and (stamp is None or stamp <= skip_to):
+                    skip_to = None if stamp == skip_to else skip_to
                     continue
-                frame, yielded = decoder.frame(picture), None
+                frame, skip_to = self._decoder.frame(picture), None
                 frame.late = bool(self._again)
                 yield frame
                 if picture.decoded.key_frame:
-                    kept = list(dropwhile(lambda key: not key.is_keyframe or key.pts != stamp, kept))  # noqa: B023
+                    kept = _from_key_frame(kept, stamp)
                     is_frequent = frame.time - last_key <= _RAREST * self._idle.interval
                     last_key = frame.time
-                    can_rest = (
-                        kept and is_frequent and packet is not None and not (frame.corrupt or frame.late)
-                    )
+                    can_rest = kept and is_frequent and not (packet is None or frame.corrupt or frame.late)
                     if can_rest and self._idle.is_quiet():
                         return kept
             if packet is None:
@@ -77,13 +75,12 @@ class IdleDecoding:
             self._source.rested = monotonic()
             # In an open group, frames that are shown before the key frame follow it, and must be counted.
             if key and _stamp(packet) > _stamp(held[key]):
-                passed = list(dropwhile(lambda early: _stamp(early) < _stamp(held[0]), held[1:key]))  # noqa: B023
-                if not (frame := self._look(held[key], passed + held[key + 1 : -1])):
+                passed = _without_leading(held[:key])[1:] + held[key + 1 : -1]
+                if not (frame := self._look(held[key], passed)):
                     break
                 yield frame
                 held, key = held[key:], 0
-            since = self._decoder.seconds(_stamp(packet) - _stamp(held[0]))
-            since = (len(held) - 1) / self._source.fps if since is None else since
+            since = self._decoder.seconds(_stamp(packet) - _stamp(held[0])) or 0.0
             if packet.pts is None or packet.is_corrupt or not -1 < since < _LONGEST * interval:
                 break
             if packet.is_keyframe and not key and since >= _EARLIEST * interval:
@@ -102,6 +99,17 @@ class IdleDecoding:
                 return frame
         decoder.timeline = before
         return None
+
+
+def _from_key_frame(packets: list[AnyPacket], stamp: int | None) -> list[AnyPacket]:
+    """The packets from the key frame with this timestamp on. Without timestamps it cannot be found."""
+    found = dropwhile(lambda packet: not packet.is_keyframe or packet.pts != stamp, packets)
+    return [] if stamp is None else list(found)
+
+
+def _without_leading(group: list[AnyPacket]) -> list[AnyPacket]:
+    """A key frame's packet and those after it, less the frames that are shown before it."""
+    return [group[0], *dropwhile(lambda packet: _stamp(packet) < _stamp(group[0]), group[1:])]
 
 
 def _stamp(packet: AnyPacket) -> int:

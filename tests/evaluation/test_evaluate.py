@@ -122,7 +122,7 @@ def test_a_video_and_its_truth_video_with_masks_in_any_form(methods, dataset):
 
 def test_the_masks_of_detect_score_as_the_detector_does(command, methods):
     write_cdnet("room")
-    assert command("detect", "room/input", "--masks", "masks")[0] == 0
+    assert command("detect", "room/input", "--fps", 30, "--masks", "masks")[0] == 0
     found = methods("room", "--results", "Stored=masks")
     assert found["Stored"]["overall"]["pwc"] == found["gpu_bgs"]["overall"]["pwc"]
 
