@@ -16,7 +16,7 @@ from training.material import Material, Replay
 from training.objects import random_object, with_shadows
 
 SIZES = ((192, 144), (192, 144), (184, 136), (208, 128), (160, 120))
-THEMES = ("any",) * 9 + ("far", "far", "far", "plain", "plain", "creeping")
+THEMES = ("any",) * 9 + ("far", "far", "far", "plain", "plain", "creeping", "leaving", "leaving")
 REAL_SHARE = 0.36
 CLIP_FPS = 25
 
@@ -70,7 +70,7 @@ def _overlays(dice: Dice, size: Size, seconds: float, interval: float) -> list[O
         start = dice.pick([0, dice.uniform(0, 0.5) * seconds])
         return dice.uniform(0.15, 0.95), dice.scale(least_blur, most_blur), dice.seed(), start
 
-    overlays = [_bulbs(dice, size, seconds, interval) for _ in range(dice.chance(0.2) * dice.integers(1, 4))]
+    overlays = [_bulbs(dice, size, seconds, interval) for _ in range(dice.chance(0.25) * dice.integers(1, 4))]
     if dice.chance(0.08):
         overlays.append(
             synthetic.Rain(*veil(0.5, 1.2), dice.scale(0.5, 40), dice.scale(8, 45), dice.normal(0, 0.25))
@@ -116,7 +116,7 @@ def random_film(dice: Dice, material: Material) -> Film:
 
     def replay(*, only_objects: bool) -> Replay:
         pace = max(round(CLIP_FPS * interval * dice.scale(0.7, 2.2)), 1) / interval
-        return Replay(dice, dice.pick(material.clips), size, seconds, pace, only_objects=only_objects)
+        return Replay(dice, dice.pick(material.clips), size, seconds, pace, only_objects=only_objects, still=theme == "leaving")
 
     backdrop = material.backdrop(dice, size, 0.9 if theme == "plain" else 0.35)
     ground = _restless_ground(dice, size, 0.35 if real or theme != "any" else 1.3)
@@ -125,7 +125,7 @@ def random_film(dice: Dice, material: Material) -> Film:
         ground[0].draw(backdrop, np.zeros(size[::-1], np.uint8), 0)
     objects = [
         replay(only_objects=True)
-        if material.clips and theme == "any" and dice.chance(0.35)
+        if material.clips and theme in ("any", "leaving") and dice.chance(0.35)
         else random_object(dice, material, backdrop, seconds, interval, theme)
         for _ in range(dice.pick([0, 0, 0, 1, 2] if real else [0, 1, 1, 2, 2, 3, 4, 6]))
     ]

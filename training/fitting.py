@@ -31,7 +31,7 @@ def loss_of(odds: torch.Tensor, labels: torch.Tensor, awake: torch.Tensor) -> to
     return (
         4 * functional.binary_cross_entropy_with_logits(logits, truth, known)
         + (1 - overlap).mean()
-        + 1.5 * alarms
+        + 2.5 * alarms
     )
 
 

@@ -14,6 +14,12 @@ from training.dice import Dice
 Change = Callable[[Conditions, float], Conditions]
 
 
+def _pool(dice: Dice, size: tuple[int, int]) -> np.ndarray:
+    """The gains of a beam, a spot or a lamp that comes on or, less often, goes off."""
+    gain = dice.uniform(1.2, 2.1) ** dice.pick([1, 1, -1]) * dice.uniform(0.9, 1.1, 3)
+    return dice.pick([beam, spot, spot, lamp])(size, (dice.random(), dice.random()), dice.uniform(0.15, 0.45), tuple(gain))
+
+
 def _light(dice: Dice, picture: np.ndarray) -> Conditions:
     """A gain for each pixel: overall, smooth, with edges, by surface, and by the surfaces' slope."""
     size = picture.shape[1], picture.shape[0]
@@ -35,8 +41,7 @@ def _light(dice: Dice, picture: np.ndarray) -> Conditions:
         stops += dice.uniform(0, 0.4) * (np.roll(grey, dice.integers(-3, 4, 2), (0, 1)) - grey)
     gain = np.exp2(stops)[..., None] * dice.uniform(0.92, 1.08, 3)
     if dice.chance(0.25):
-        where, tint = (dice.random(), dice.random()), dice.scale(0.55, 1.9) * dice.uniform(0.9, 1.1, 3)
-        gain *= dice.pick([beam, spot, lamp])(size, where, dice.uniform(0.12, 0.45), tuple(tint))
+        gain *= _pool(dice, size)
     gamma, offset = dice.scale(0.7, 1.45) if dice.chance(0.6) else 1, dice.pick([0, dice.uniform(-6, 14)])
     reshade = dice.chance(0.1) * dice.uniform(0.05, 0.3)
     return Conditions(gain.astype(np.float32), gamma, offset, reshade=reshade, infrared=dice.chance(0.08))
@@ -47,7 +52,8 @@ def _switches(dice: Dice, picture: np.ndarray, seconds: float, interval: float) 
     lights = [_light(dice, picture) if dice.chance(0.5) else Conditions(np.ones(picture.shape, np.float32))]
     starts, ramps = [0.0], [interval]
     while (start := starts[-1] + interval * dice.uniform(1 if len(starts) == 1 else 15, 70)) < seconds:
-        lights.append(_light(dice, picture))
+        local = replace(lights[-1], gain=lights[-1].gain * _pool(dice, picture.shape[1::-1]))
+        lights.append(local if dice.chance(0.25) else _light(dice, picture))
         starts.append(start)
         ramps.append(interval * dice.pick([1, 1, 1, 3, 6, 12, 30]))
 
@@ -159,7 +165,7 @@ def random_conditions(
     dice: Dice, picture: np.ndarray, seconds: float, interval: float, *, real: bool
 ) -> Schedule:
     size = picture.shape[1], picture.shape[0]
-    light = _switches(dice, picture, seconds, interval) if dice.chance(0.45) else lambda time: Conditions()
+    light = _switches(dice, picture, seconds, interval) if dice.chance(0.5) else lambda time: Conditions()
     changes = []
     if dice.chance(0.14):
         changes.append(_moving_light(dice, size, interval))

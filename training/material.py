@@ -104,10 +104,13 @@ def recolouring(dice: Dice) -> np.ndarray:
 
 
 class Replay:
-    """Plays a labelled clip at `pace` of its frames a second: all of it, or `only_objects`."""
+    """Plays a labelled clip at `pace` of its frames a second: all of it, or `only_objects`.
+
+    With `still` it opens on a frozen frame, whose objects then move off and leave ghosts.
+    """
 
     def __init__(
-        self, dice: Dice, clip: Clip, size: Size, seconds: float, pace: float, *, only_objects: bool
+        self, dice: Dice, clip: Clip, size: Size, seconds: float, pace: float, *, only_objects: bool, still: bool
     ) -> None:
         self.clip, self.size, self.only_objects = clip, size, only_objects
         self.view = random_view(dice, clip.frames[0].shape, size, 1.25)
@@ -116,6 +119,9 @@ class Replay:
         self.appears = dice.uniform(-0.1, 0.3) * seconds if only_objects else 0
         # Most clips open on the empty scene, which the model then starts from, as on a real camera.
         self.opening = 0 if only_objects or dice.chance(0.45) else dice.uniform(0.05, 0.3) * seconds
+        self.frozen = still * dice.uniform(0, 0.4) * seconds
+        if still:
+            self.appears = self.opening = 0
         spare = clip.labelled[-1] - clip.labelled[0] - pace * (seconds - self.opening)
         first = clip.labelled[0] + dice.uniform(0, max(spare, 0))
         self.first = first if self.pace > 0 else clip.labelled[-1] - (first - clip.labelled[0])
@@ -123,6 +129,7 @@ class Replay:
     def draw(self, picture: np.ndarray, truth: np.ndarray, time: float) -> None:
         if time < self.appears:
             return
+        time = max(time - self.frozen, 0)
         place = (
             abs(self.pace) * time if time < self.opening else self.first + self.pace * (time - self.opening)
         )

@@ -62,8 +62,12 @@ def _jointed(
     return poses
 
 
+def _waypoints(centres: list[tuple[float, np.ndarray]], extent: np.ndarray) -> list[Waypoint]:
+    return [(time + 1e-9 * i, x, y + extent[1] / 2) for i, (time, (x, y)) in enumerate(centres)]
+
+
 def _path(
-    dice: Dice, size: Size, sprite: np.ndarray, seconds: float, interval: float, *, creeping: bool
+    dice: Dice, size: Size, sprite: np.ndarray, seconds: float, interval: float, theme: str
 ) -> list[Waypoint]:
     """It enters from the side, appears at once, or is there from the start; then it may stop for a while."""
     extent, heading = np.array(sprite.shape[1::-1]) / size, dice.uniform(0, 2 * np.pi)
@@ -72,7 +76,11 @@ def _path(
     velocity = way * (step * dice.pick([1, 1, 1, 1, 4]) if interval < 0.4 else dice.scale(1, 100)) / interval
     place, kind = dice.uniform(0.1, 0.9, 2), dice.random()
     start = 0.0 if kind < 0.25 else dice.uniform(0.01, 0.7) * seconds
-    if creeping:
+    if theme == "leaving":  # it is part of the background at first, and leaves a ghost
+        stays = dice.uniform(0, 0.45) * seconds
+        points = [(0, place), (stays, place), (stays + seconds, place + velocity * seconds)]
+        return _waypoints(points, extent)
+    if creeping := dice.chance(0.8 if theme == "creeping" else 0.05):
         velocity, start = way * dice.scale(0.6, 6), start / 5
     if kind > 0.45:  # back along the way to just outside the view
         outside = np.where(way > 0, place + extent / 3, 1 + extent / 3 - place) / np.abs(way)
@@ -93,15 +101,15 @@ def _path(
     ]
     if kind < 0.45 and dice.chance(0.1):  # it vanishes, as between stills
         points = points[:3]
-    return [(time + 1e-9 * i, x, y + extent[1] / 2) for i, (time, (x, y)) in enumerate(points)]
+    return _waypoints(points, extent)
 
 
 def random_object(
     dice: Dice, material: Material, backdrop: np.ndarray, seconds: float, interval: float, theme: str
 ) -> Drawn:
-    """The themes are "far", "plain", "creeping" and "any"."""
+    """The themes are "far", "plain", "creeping", "leaving" and "any"."""
     size, ground = (backdrop.shape[1], backdrop.shape[0]), np.median(backdrop[::8, ::8], (0, 1))
-    if theme != "plain" and dice.chance(0.2):
+    if theme != "plain" and dice.chance(0.4 if theme == "leaving" else 0.22):
         height = dice.scale(4, 14) if theme == "far" else dice.scale(10, 170)
         poses, stride = _person(dice, height), height / 10
     else:
@@ -115,8 +123,7 @@ def random_object(
         tall = dice.pick([1, dice.scale(0.55, 1.9), dice.scale(0.55, 1.9)])
         poses = _jointed(dice, material, side * np.array([1 / tall, tall]), ground, plain=theme == "plain")
         stride = side / 8
-    creeping = dice.chance(0.8 if theme == "creeping" else 0.05)
-    return Shape(_path(dice, size, poses[0], seconds, interval, creeping=creeping), poses, stride)
+    return Shape(_path(dice, size, poses[0], seconds, interval, theme), poses, stride)
 
 
 def with_shadows(dice: Dice, actors: list[Drawn]) -> list[Drawn]:

@@ -67,6 +67,7 @@ def roll_out(dice: Dice, film: Film, weights: Mapping[str, np.ndarray], *, taugh
     describing, verdict = model.jobs["describe"], model.passing["verdict"]
     describing.features = features = np.zeros((C.FEATURES, *verdict.shape), np.float32)
     from_the_start, swayed = np.ones(shape, bool), dice.chance(0.4)
+    exposed = np.zeros(shape, np.float32)  # seconds under an object that is not marked
     for number, (_, frame, truth) in enumerate(film.shots):
         grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
         np.multiply(cv2.split(frame) if len(cells) == 3 else grey, visible, out=cells)
@@ -76,11 +77,15 @@ def roll_out(dice: Dice, film: Film, weights: Mapping[str, np.ndarray], *, taugh
             model.jobs["decide"].sensitivity = 0.5 + swayed * dice.pick([0, 0, dice.uniform(-0.4, 1)])
         backend.run([model.stages(number, film.interval, None, hold)])
 
-        # What has been there since the first frame is in the background, and nothing can find it.
+        # Nothing can find what is in the background, since the first frame or because it was missed for long.
+        # Asking for it would teach the network to see things.
         from_the_start &= truth > SHADOW
+        exposed = (exposed + np.float32(film.interval) * (model.state["marked"] == 0)) * (truth == MOVING)
         if not number or not describing.awake.any():
             continue
-        scored = np.where(truth <= SHADOW, 1, 2 * ((truth == MOVING) & ~from_the_start)).astype(np.uint8)
+        faint = np.abs(model.passing["errors"][:, : shape[0], : shape[1]]).max(0) < 6 * C.NOISE_FLOOR
+        learned = from_the_start | (faint & (exposed > C.LEARN_SECONDS / 2 + film.interval))
+        scored = np.where(truth <= SHADOW, 1, 2 * ((truth == MOVING) & ~learned)).astype(np.uint8)
         scored = moved(scored * visible, *whole_shift(describing), verdict.shape) * model.passing["seen"]
         wrong = (scored > 0) & ((verdict > 127) != (scored == 2))
         # Frames that are all but right teach little. Objects in the dark teach the wrong thing.

@@ -50,7 +50,7 @@ INLINE Edge strongest_edge(const AlignJob& job, int node, bool down) {
     }
     const int at = start + place * step, first = (top + down * place) * job.columns + left + !down * place;
     const bool usable =
-        magnitude(stops) > EDGE && !job.credit[at] && job.noise[at] > 0 && job.noise[at + step] > 0;
+        magnitude(stops) > PLAIN_STEP && !job.credit[at] && job.noise[at] > 0 && job.noise[at + step] > 0;
     const float ratio = fast_exp2(stops), contrast = (ratio - 1) / (ratio + 1);
     return {first, first + (down ? job.columns : 1), contrast,
             usable ? FULL_COST / magnitude(contrast) : 0.0f};

@@ -45,15 +45,18 @@ INLINE Tally& tally_of(const ConfirmJob& job, int root) {
 
 INLINE int credit_of(const ConfirmJob& job, const Tally& region) {
     const float area = region.area;
+    // Snow, leaves and lamps stir too, but the network is seldom sure of them.
+    const float certainty = square(2 * region.belief / (255 * area) - 1);
     const bool calm = job.scene[SHOCK] < CALM;
-    const bool arrived = calm && 2 * region.stirred > area && region.belief > SURE * 255 * area;
-    if (arrived || region.held > HELD_SHARE * area || job.seconds > FAR_APART) return HELD;
+    const bool arrived = calm && 2 * region.stirred > area && certainty > SURE;
+    const bool glimpsed = job.seconds > BRIEFLY && certainty > SURE / 2;
+    if (arrived || glimpsed || region.held > HELD_SHARE * area) return HELD;
     // Moving by one cell stirs a line of cells, about as long as the region's side.
     const float moved = lesser(region.stirred / square_root(area), 1.0f);
     const float inherited = region.credit / greater(float(region.followed), HELD_SHARE * area);
     const float left = greater(inherited - CREDITS_A_SECOND * job.seconds, 0.0f);
     // The small term keeps rounding from deciding when the sum is whole.
-    const int credit = int(left + CREDITS_A_SECOND * STIR_CREDIT * moved + 0.013f);
+    const int credit = int(left + CREDITS_A_SECOND * STIR_CREDIT * moved * certainty + 0.013f);
     if (!calm) return clamp(credit, 1, 2 * SHOWN);
     return credit >= CREDITS_A_SECOND * HELD_CREDIT ? HELD : greater(credit, 1);
 }

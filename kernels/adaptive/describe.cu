@@ -160,8 +160,8 @@ INLINE void describe_cells(const DescribeJob job, Area area, Features features) 
         // The yardstick is the change between frames, since someone creeping inflates the learned noise.
         const float before = job.stirred_at[index], squared = square(error.luma) + error.squared_chroma();
         const float now = squared * inverse_root(squared + TINY);
-        const bool stirred =
-            (now - 2 * before) * inverse_root(floored(2 * square(habit(USUAL_STEP)))) > STIR_SIGMAS;
+        const float unrest = greater(habit(RECENT_STEP), habit(USUAL_STEP));
+        const bool stirred = (now - 2 * before) * inverse_root(floored(2 * square(unrest))) > STIR_SIGMAS;
         job.stirred_at[index] = stirred | (2 * now < before) ? now : before;
         job.stirred[index] = stirred;
     });

@@ -223,7 +223,7 @@ INLINE float follow_brightness(const LightJob job, Light light, Workspace work) 
     });
     float sums[COUNT];
     sum_nodes(work.terms, sums);
-    once(PHASE() { *job.light_changed = sums[SINCE_RECENT] > LIGHT_STEP * sums[SEEN]; });
+    once(PHASE() { *job.light_changed = sums[SINCE_RECENT] > PLAIN_STEP * sums[SEEN]; });
     return sums[SINCE_LAST] / (sums[SEEN] + TINY);
 }
 
@@ -258,7 +258,7 @@ KERNEL(fit_light, LightJob) {
         job.scene[CURVE_1] = light.curve_1, job.scene[CURVE_2] = light.curve_2;
         const float misfit = square_root(squared_misfit);
         const float change = moved + greater(misfit - job.scene[MISFIT], 0.0f), flicker = job.scene[FLICKER];
-        const float jolt = (change - 2 * flicker) / LIGHT_STEP;
+        const float jolt = (change - 2 * flicker) / PLAIN_STEP;
         // Bounded, so that one switch does not pass for flicker.
         job.scene[FLICKER] +=
             share_in(job.seconds, LEARN_SECONDS) * (lesser(change, GRAIN + 2 * flicker) - flicker);

@@ -7,13 +7,13 @@
 // Levels.
 constexpr float BLACK = 8.0f;        // added before a logarithm, so that noise in the dark is no large ratio
 constexpr float MIDDLE = 6.5f;       // the log level of mid-grey, which the tone curve turns about
-constexpr float TOO_DARK = 4.5f;     // log levels beyond these two are lost in black or in glare
-constexpr float TOO_BRIGHT = 7.9f;   //
+constexpr float TOO_DARK = 4.5f;  // a lower log level is lost in black
+constexpr float TOO_BRIGHT = 7.9f;  // a higher one is clipped, or nearly
 constexpr float BLANK_SHARE = 0.7f;  // a frame that has just lost this much of its area is not learned
 constexpr float BLANK_FALL = 1.2f;   // stops; a smaller fall is dusk. Glare clips, so a third of it counts
+constexpr float PLAIN_STEP = 0.15f;  // stops that noise cannot explain: an edge, or a change of light
 
 // Aligning.
-constexpr float EDGE = 0.15f;         // stops between two cells; fainter edges drown in noise
 constexpr float EDGES_MATCH = 0.4f;   // the share of the edges' contrast that light and noise may cost
 constexpr float EDGE_PRIOR = 12.0f;   // edges that a shift must gain, so that it follows no single object
 constexpr float SHIFT_SLACK = 0.15f;  // cells left unaligned: still frames stay sharp, and a knock wears off
@@ -32,15 +32,13 @@ constexpr float TUKEY_WIDTH = 4.0f;      // in squared scales; narrow, as object
 constexpr float FIT_NARROWING = 0.4f;    // of the scale in each round, as the fit improves
 constexpr float CURVE_RIDGE = 0.001f;    // damps the curve's steps where the scene has few tones
 constexpr float CURVE_LEAK = 0.02f;      // draws the curve back to a straight line
-constexpr float MOST_GAMMA = 2.5f;       // no camera's tone curve changes by more than these two
-constexpr float MOST_TOE = 0.3f;         //
+constexpr float MOST_GAMMA = 2.5f;  // no camera's gamma changes by a greater factor
+constexpr float MOST_TOE = 0.3f;  // nor its offset by more than this bends the curve
 constexpr float ROW_PRIOR = 4.5f;        // samples' worth of belief that a row has no gain of its own
-constexpr float LIGHT_STEP = 0.15f;      // stops from the recent light that are reported as a change
 
 // Judging.
 constexpr float NOISE_FLOOR = 2.0f;  // steps; video codecs freeze noise, and then let go of it at once
-constexpr float WAKE_EXCESS =
-    24.0f;                   // variances over 4 in 8 x 8 cells; noise alone sums to 5, give or take 4
+constexpr float WAKE_EXCESS = 24.0f;  // variances over 4, summed in a square; noise alone gives 5 +- 4
 constexpr float PHI = 0.9f;  // the paper's prior on the offset, as it suits 3 x 3 windows
 
 // Confirming.
@@ -48,12 +46,11 @@ constexpr float STIR_SIGMAS = 3.0f;  // a cell's difference must grow by this mu
 constexpr float STIR_CREDIT = 0.4f;  // seconds of credit for moving by one cell; the most for one frame
 constexpr float HELD_CREDIT = 2.0f;  // seconds that make a region an object for good; false ones run out
 constexpr float HELD_SHARE = 0.2f;   // of a region that must have been such an object, for it to be the same
-constexpr float SURE = 0.9f;         // the mean belief at which a sudden arrival needs no further proof
+constexpr float SURE = 0.85f;  // the certainty at which a sudden arrival needs no further proof
 constexpr float CALM = 0.5f;  // with a greater shock, the light is still settling and can pass for motion
-constexpr float FAR_APART = 0.4f;  // seconds between frames, beyond which motion cannot be followed
 
 // Learning. The first three are time constants in seconds.
-constexpr float BRIEFLY = 0.4f;        // about one step of a walker, or one switch of a lamp
+constexpr float BRIEFLY = 0.4f;        // a walker's step; frames further apart cannot show motion
 constexpr float LEARN_SECONDS = 1.5f;  // slow enough to show someone creeping, fast enough for clouds
 constexpr float USUALLY = 5.0f;        // several gusts of wind or blinks of a lamp
 constexpr float DOUBT_RATE = 0.3f;     // of the usual rate, under a region that has not proved itself

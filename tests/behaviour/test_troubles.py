@@ -11,7 +11,7 @@ from gpu_bgs.events import EventTracker
 from tests.behaviour.harness import SIZE, crossing, run
 
 DAY, DUSK, NIGHT = Conditions(), Conditions(gain=0.5), Conditions(gain=0.45, infrared=True)
-YARD = synthetic.collage(SIZE, 3)
+YARD = synthetic.collage(SIZE, 7)
 TUBE = [((0.55, 0.08), (46, 11), 0)]
 STRING = [((0.4 + 0.05 * k, 0.3), (4, 4), 0) for k in range(7)]
 

@@ -19,7 +19,7 @@ def _strongest_edges(job: Job, down: bool) -> tuple[np.ndarray, np.ndarray, np.n
     strongest = np.arange(len(steps)), np.abs(steps).argmax(1)
     x, y, stops = x[strongest], y[strongest], steps[strongest]
     known = np.minimum(job.noise[0, y, x], job.noise[0, y + dy, x + dx]) > 0
-    usable = (np.abs(stops) > C.EDGE) & (job.credit[y, x] == 0) & known
+    usable = (np.abs(stops) > C.PLAIN_STEP) & (job.credit[y, x] == 0) & known
     first, ratio = (y * job.columns + x)[usable], np.exp2(stops[usable])
     return first, first + dy * job.columns + dx, (ratio - 1) / (ratio + 1)
 

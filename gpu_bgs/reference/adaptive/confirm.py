@@ -15,14 +15,15 @@ def confirm(job: Job) -> None:
         return np.bincount(labels[inside], values[inside], count)
 
     area, stirred, was_held = np.maximum(total(inside), 1), total(job.stirred), job.credit >= C.ABSORBED
-    calm = job.scene[C.SHOCK] < C.CALM
-    arrived = calm & (2 * stirred > area) & (total(job.verdict) > C.SURE * 255 * area)
+    calm, certainty = job.scene[C.SHOCK] < C.CALM, (2 * total(job.verdict) / (255 * area) - 1) ** 2
+    arrived = calm & (2 * stirred > area) & (certainty > C.SURE)
+    glimpsed = (job.seconds > C.BRIEFLY) & (certainty > C.SURE / 2)
     followed = ~was_held & (job.credit > 0)
     inherited = total(job.credit * followed) / np.maximum(total(followed), C.HELD_SHARE * area)
     left = np.maximum(inherited - C.CREDITS_A_SECOND * job.seconds, 0)
-    gained = C.CREDITS_A_SECOND * C.STIR_CREDIT * np.minimum(stirred / np.sqrt(area), 1)
+    gained = C.CREDITS_A_SECOND * C.STIR_CREDIT * np.minimum(stirred / np.sqrt(area), 1) * certainty
     credit = np.clip((left + gained + 0.013).astype(int), 1, None if calm else 2 * C.SHOWN)
-    held = arrived | (total(was_held) > C.HELD_SHARE * area) | (job.seconds > C.FAR_APART)
+    held = arrived | glimpsed | (total(was_held) > C.HELD_SHARE * area)
     credit[held | (credit >= C.CREDITS_A_SECOND * C.HELD_CREDIT)] = C.HELD
 
     earned, least = credit[labels], job.min_area

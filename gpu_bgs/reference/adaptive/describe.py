@@ -77,7 +77,8 @@ def _features(job: Job, cells: np.ndarray) -> np.ndarray:
 
 def _note_stirring(job: Job, cells: np.ndarray) -> None:
     now, before = np.sqrt(sum(part**2 for part in colour_of(job.errors))), job.stirred_at
-    stirred = (now - 2 * before) / np.sqrt(floored(2 * job.habits[C.USUAL_STEP] ** 2)) > C.STIR_SIGMAS
+    unrest = job.habits[[C.RECENT_STEP, C.USUAL_STEP]].max(0)
+    stirred = (now - 2 * before) / np.sqrt(floored(2 * unrest**2)) > C.STIR_SIGMAS
     np.copyto(job.stirred, stirred, where=cells)
     np.copyto(job.stirred_at, now, where=cells & (stirred | (2 * now < before)))
 

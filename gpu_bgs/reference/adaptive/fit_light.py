@@ -102,7 +102,7 @@ def _follow_brightness(job: Job, light: _Light) -> float:
     lit = (light.levels + light.stops - light.residuals()).mean(0)
     now = per_node(lit * (light.noise >= 0)) / (seen + C.TINY)
     last, recent = np.where(job.brightness[2] == seen, job.brightness[:2], now)
-    job.light_changed[0] = np.sum(seen * np.abs(now - recent)) > C.LIGHT_STEP * seen.sum()
+    job.light_changed[0] = np.sum(seen * np.abs(now - recent)) > C.PLAIN_STEP * seen.sum()
     job.brightness[:] = now, recent + share_in(job.seconds, C.BRIEFLY) * (now - recent), seen
     return np.sum(seen * np.abs(now - last)) / (seen.sum() + C.TINY)
 
@@ -127,7 +127,7 @@ def fit_light(job: Job, *, channels: int) -> None:
     rows = (weight * light.residuals().mean(0)).sum((2, 3)) / (weight.sum((2, 3)) + C.ROW_PRIOR)
     misfit = np.sqrt(squared_misfit)
     change, flicker = _follow_brightness(job, light) + max(misfit - scene[C.MISFIT], 0), scene[C.FLICKER]
-    jolt = (change - 2 * flicker) / C.LIGHT_STEP
+    jolt = (change - 2 * flicker) / C.PLAIN_STEP
     scene[C.FLICKER] += share_in(job.seconds, C.LEARN_SECONDS) * (
         min(change, C.GRAIN + 2 * flicker) - flicker
     )
