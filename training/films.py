@@ -116,7 +116,15 @@ def random_film(dice: Dice, material: Material) -> Film:
 
     def replay(*, only_objects: bool) -> Replay:
         pace = max(round(CLIP_FPS * interval * dice.scale(0.7, 2.2)), 1) / interval
-        return Replay(dice, dice.pick(material.clips), size, seconds, pace, only_objects=only_objects, still=theme == "leaving")
+        return Replay(
+            dice,
+            dice.pick(material.clips),
+            size,
+            seconds,
+            pace,
+            only_objects=only_objects,
+            still=theme == "leaving",
+        )
 
     backdrop = material.backdrop(dice, size, 0.9 if theme == "plain" else 0.35)
     ground = _restless_ground(dice, size, 0.35 if real or theme != "any" else 1.3)

@@ -54,7 +54,7 @@ class Fitter:
             chosen = [examples[i] for i in dice.integers(len(examples), size=BATCH)]
             features, labels, awake = (torch.stack(parts) for parts in zip(*chosen, strict=True))
             for example in features[: dice.binomial(BATCH, FORGETFUL_SHARE)]:
-                example[..., C.LAST_BELIEF_FEATURE : C.CREDIT_FEATURE + 1 : 2] = 0
+                example[..., [C.LAST_BELIEF, C.LAST_CREDIT]] = 0
             with torch.autocast("cpu", torch.bfloat16):
                 odds = self.judge(features, awake)
             loss = loss_of(odds, labels, awake)

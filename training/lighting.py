@@ -17,7 +17,9 @@ Change = Callable[[Conditions, float], Conditions]
 def _pool(dice: Dice, size: tuple[int, int]) -> np.ndarray:
     """The gains of a beam, a spot or a lamp that comes on or, less often, goes off."""
     gain = dice.uniform(1.2, 2.1) ** dice.pick([1, 1, -1]) * dice.uniform(0.9, 1.1, 3)
-    return dice.pick([beam, spot, spot, lamp])(size, (dice.random(), dice.random()), dice.uniform(0.15, 0.45), tuple(gain))
+    return dice.pick([beam, spot, spot, lamp])(
+        size, (dice.random(), dice.random()), dice.uniform(0.15, 0.45), tuple(gain)
+    )
 
 
 def _light(dice: Dice, picture: np.ndarray) -> Conditions:

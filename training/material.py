@@ -110,7 +110,15 @@ class Replay:
     """
 
     def __init__(
-        self, dice: Dice, clip: Clip, size: Size, seconds: float, pace: float, *, only_objects: bool, still: bool
+        self,
+        dice: Dice,
+        clip: Clip,
+        size: Size,
+        seconds: float,
+        pace: float,
+        *,
+        only_objects: bool,
+        still: bool,
     ) -> None:
         self.clip, self.size, self.only_objects = clip, size, only_objects
         self.view = random_view(dice, clip.frames[0].shape, size, 1.25)

@@ -26,18 +26,19 @@ KERNEL(mix_level, LevelJob) {
     if (!level.wakes(area)) return;
 
     level.load(input, area, job.input, job.coarser);
-    convolve<3, INPUTS, OUTPUTS, TILE_W, TILE_H>(
-        job.weights, input, PHASE(int x, int y, int first, const Lanes& sums) {
-            if constexpr (HALVED > 0) output.lanes(x, y, first) = sums.rectified();
-            if (level.has(area.left + x, area.top + y))
-                lanes_at(job.output + area.index(x, y) * OUTPUTS + first) = sums;
-        });
+    const auto wanted = PHASE(int x, int y) { return level.has(area.left + x, area.top + y); };
+    const auto store = PHASE(int x, int y, int first, const Lanes& sums) {
+        if constexpr (HALVED > 0) output.lanes(x, y, first) = sums.rectified();
+        if (wanted(x, y)) lanes_at(job.output + area.index(x, y) * OUTPUTS + first) = sums;
+    };
+    convolve<3, INPUTS, OUTPUTS, TILE_W, TILE_H>(job.weights, input, store, wanted);
 #if HALVED
-    convolve<2, OUTPUTS, HALVED, TILE_W / 2, TILE_H / 2>(
-        job.halving_weights, output, PHASE(int x, int y, int first, const Lanes& sums) {
-            const int index = (area.top / 2 + y) * (job.width / 2) + area.left / 2 + x;
-            if (level.has(area.left + 2 * x, area.top + 2 * y))
-                lanes_at(job.halved + index * HALVED + first) = sums;
-        });
+    const auto half_wanted = PHASE(int x, int y) { return wanted(2 * x, 2 * y); };
+    const auto store_half = PHASE(int x, int y, int first, const Lanes& sums) {
+        const int index = (area.top / 2 + y) * (job.width / 2) + area.left / 2 + x;
+        if (half_wanted(x, y)) lanes_at(job.halved + index * HALVED + first) = sums;
+    };
+    convolve<2, OUTPUTS, HALVED, TILE_W / 2, TILE_H / 2>(job.halving_weights, output, store_half,
+                                                         half_wanted);
 #endif
 }

@@ -43,16 +43,23 @@ struct Planes {
     SHARED Lanes name##_memory[__VA_ARGS__::SIZE / LANES]; \
     const __VA_ARGS__ name { reinterpret_cast<float*>(name##_memory) }
 
+struct Everywhere {
+    INLINE bool operator()(int, int) const { return true; }
+};
+
 // Calls store(x, y, first channel, sums) for W x H positions. A window of 2 x 2 halves the size; one of 3 x 3
-// needs a halo.
-template <int WINDOW, int IN, int OUT, int W, int H, class Input, class Store>
-INLINE void convolve(const float* weights, Input input, Store store) {
+// needs a halo. A strip with no wanted(x, y) is skipped.
+template <int WINDOW, int IN, int OUT, int W, int H, class Input, class Store, class Wanted = Everywhere>
+INLINE void convolve(const float* weights, Input input, Store store, Wanted wanted = {}) {
     constexpr int GROUPS = OUT / LANES, ROWS = H < STRIP ? H : STRIP;
     constexpr int STEP = WINDOW == 2 ? 2 : 1, BEFORE = WINDOW / 3;
     static_assert(H % ROWS == 0, "a tile is whole strips");
     each_scalar<GROUPS * W, H / ROWS>(
         PHASE(int i, int strip) {
         const int first = i % GROUPS * LANES, x = i / GROUPS, top = strip * ROWS;
+        bool any = false;
+        UNROLL for (int r = 0; r < ROWS; ++r) any |= wanted(x, top + r);
+        if (!any) return;
         Lanes sums[ROWS];
         UNROLL for (int r = 0; r < ROWS; ++r) sums[r] =
             lanes_at(weights + WINDOW * WINDOW * IN * OUT + first);

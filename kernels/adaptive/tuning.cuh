@@ -7,8 +7,8 @@
 // Levels.
 constexpr float BLACK = 8.0f;        // added before a logarithm, so that noise in the dark is no large ratio
 constexpr float MIDDLE = 6.5f;       // the log level of mid-grey, which the tone curve turns about
-constexpr float TOO_DARK = 4.5f;  // a lower log level is lost in black
-constexpr float TOO_BRIGHT = 7.9f;  // a higher one is clipped, or nearly
+constexpr float TOO_DARK = 4.5f;     // a lower log level is lost in black
+constexpr float TOO_BRIGHT = 7.9f;   // a higher one is clipped, or nearly
 constexpr float BLANK_SHARE = 0.7f;  // a frame that has just lost this much of its area is not learned
 constexpr float BLANK_FALL = 1.2f;   // stops; a smaller fall is dusk. Glare clips, so a third of it counts
 constexpr float PLAIN_STEP = 0.15f;  // stops that noise cannot explain: an edge, or a change of light
@@ -32,21 +32,21 @@ constexpr float TUKEY_WIDTH = 4.0f;      // in squared scales; narrow, as object
 constexpr float FIT_NARROWING = 0.4f;    // of the scale in each round, as the fit improves
 constexpr float CURVE_RIDGE = 0.001f;    // damps the curve's steps where the scene has few tones
 constexpr float CURVE_LEAK = 0.02f;      // draws the curve back to a straight line
-constexpr float MOST_GAMMA = 2.5f;  // no camera's gamma changes by a greater factor
-constexpr float MOST_TOE = 0.3f;  // nor its offset by more than this bends the curve
+constexpr float MOST_GAMMA = 2.5f;       // no camera's gamma changes by a greater factor
+constexpr float MOST_TOE = 0.3f;         // nor its offset by more than this bends the curve
 constexpr float ROW_PRIOR = 4.5f;        // samples' worth of belief that a row has no gain of its own
 
 // Judging.
-constexpr float NOISE_FLOOR = 2.0f;  // steps; video codecs freeze noise, and then let go of it at once
+constexpr float NOISE_FLOOR = 2.0f;   // steps; video codecs freeze noise, and then let go of it at once
 constexpr float WAKE_EXCESS = 24.0f;  // variances over 4, summed in a square; noise alone gives 5 +- 4
-constexpr float PHI = 0.9f;  // the paper's prior on the offset, as it suits 3 x 3 windows
+constexpr float PHI = 0.9f;           // the paper's prior on the offset, as it suits 3 x 3 windows
 
 // Confirming.
 constexpr float STIR_SIGMAS = 3.0f;  // a cell's difference must grow by this much to count as motion
 constexpr float STIR_CREDIT = 0.4f;  // seconds of credit for moving by one cell; the most for one frame
 constexpr float HELD_CREDIT = 2.0f;  // seconds that make a region an object for good; false ones run out
 constexpr float HELD_SHARE = 0.2f;   // of a region that must have been such an object, for it to be the same
-constexpr float SURE = 0.85f;  // the certainty at which a sudden arrival needs no further proof
+constexpr float SURE = 0.85f;        // the certainty at which a sudden arrival needs no further proof
 constexpr float CALM = 0.5f;  // with a greater shock, the light is still settling and can pass for motion
 
 // Learning. The first three are time constants in seconds.
