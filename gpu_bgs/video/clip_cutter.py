@@ -10,6 +10,9 @@ import av
 from gpu_bgs.video.clip_muxer import ClipFormat, ClipMuxer, choose_format
 from gpu_bgs.video.packet_ring import PICTURE, PacketRing, StoredPacket
 
+# Seconds after which a clip whose packets have not come, as from a camera with no key frames, is dropped.
+_GIVE_UP_AFTER = 60.0
+
 
 class ClipFiles(Protocol):
     def create(self, motion: int, suffix: str) -> str:
@@ -101,8 +104,10 @@ class ClipCutter:
 
     def _is_complete(self, ring: PacketRing, clip: Clip, next_start: float) -> bool:
         last = self._last_time(ring, clip)
-        if not (clip.is_final and ring.has_passed(last)):
+        if not clip.is_final:
             return False
+        if not ring.has_passed(last):
+            return clip.muxer is None and next_start > last + _GIVE_UP_AFTER and not ring.load(last)
         if not self._merge:
             return True
         key = ring.key_frame_for(next_start)

@@ -12,10 +12,11 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 import av
+from av.container import InputContainer
 from av.format import Flags
 from av.video.stream import VideoStream
 
-from gpu_bgs.video.containers import nominal_fps, open_video
+from gpu_bgs.video.containers import is_still, nominal_fps, open_video
 from gpu_bgs.video.packets import AnyPacket, read_packets
 from gpu_bgs.video.timeline import Timeline
 
@@ -54,39 +55,52 @@ class PacketRing:
     """Holds at most `limit` bytes, and drops the oldest first. One thread may add while another reads."""
 
     def __init__(self, video: VideoStream, fps: float, *, live: bool, limit: float) -> None:
-        source = video.container
+        self.size = 0
+        self.dropped_until = -math.inf
+        """The time of the last picture that is no longer held."""
+        self.ended = False
+        self._is_live, self._limit = live, limit
+        self._packets: list[list[StoredPacket]] = []
+        self._key_frames: list[StoredPacket] = []
+        self._timeline = Timeline(fps)
+        self._lock = threading.Lock()
+        self._adopt(video)
+
+    def _adopt(self, video: VideoStream) -> None:
+        """Hold this picture and its sound from now on."""
+        source: Any = video.container
+        self._source = source
         streams = [video, *(stream for stream in source.streams.audio if stream.codec_context)]
         self.container_kind = source.format.name.split(",")[0]
         self.fps = nominal_fps(video)
         self.reorder_time = video.codec_context.reorder_depth / self.fps
         """How much later than it is shown a frame can be timed, if the source has no display times."""
-        self.size = 0
-        self.dropped_until = -math.inf
-        """The time of the last picture that is no longer held."""
-        self.ended = False
-        # An MJPEG camera sends no times. FFmpeg makes them up at 25 frames/s, whatever its rate.
-        self._by_arrival = live and Flags.no_timestamps in Flags(source.format.flags)
-        self._templates = av.open(io.BytesIO(), "w", "null")
-        self.tracks = [
-            Track(
-                self._templates.add_stream_from_template(stream, opaque=True),
-                Fraction(1, 1000) if self._by_arrival else Fraction(str(stream.time_base)),
-            )
-            for stream in streams
-        ]
-        self._ticks = [float(Fraction(str(stream.time_base))) for stream in streams]
-        self._track_of = {stream.index: track for track, stream in enumerate(streams)}
-        self._packets: list[list[StoredPacket]] = [[] for _ in streams]
-        self._newest = [-math.inf] * len(streams)
-        self._sound_shift = [0.0] * len(streams)
-        self._key_frames: list[StoredPacket] = []
-        self._timeline = Timeline(fps)
         self._start_stamp = video.start_time
-        self._limit = limit
-        self._lock = threading.Lock()
+        self._by_arrival = self._is_live and _has_no_times(source)
+        time_bases = [Fraction(str(stream.time_base)) for stream in streams]
+        self._ticks = list(map(float, time_bases))
+        templates = av.open(io.BytesIO(), "w", "null")
+        self._track_of = {stream.index: track for track, stream in enumerate(streams)}
+        self._sound_shift = [0.0] * len(streams)
+        with self._lock:
+            self._drop_before(math.inf)
+            self._packets = [[] for _ in streams]
+            self._newest = [-math.inf] * len(streams)
+            self.tracks = [
+                Track(
+                    templates.add_stream_from_template(stream, opaque=True),
+                    Fraction(1, 1000) if self._by_arrival else time_base,
+                )
+                for stream, time_base in zip(streams, time_bases, strict=True)
+            ]
 
     def add(self, packet: AnyPacket) -> None:
         """Keep a packet of any of the source's streams. Nothing before the first key frame is of use."""
+        # A snapshot's address is opened anew for each picture, and may one day answer with a stream.
+        if packet.stream and (source := packet.stream.container) is not self._source:
+            self._source = source
+            if source.streams.video[0].name != self.tracks[PICTURE].template.name:
+                self._adopt(source.streams.video[0])
         track = self._track_of.get(packet.stream_index)
         if track is None or not (self._timeline.count or (track == PICTURE and packet.is_keyframe)):
             return
@@ -122,7 +136,7 @@ class PacketRing:
         """In order of time, the packets up to `until` that come later than each track's time in `after`."""
         found = []
         with self._lock:
-            for packets, time in zip(self._packets, after, strict=True):
+            for packets, time in zip(self._packets, after, strict=False):
                 first, last = (bisect.bisect_right(packets, edge, key=_TIME) for edge in (time, until))
                 found += packets[first:last]
         return sorted(found, key=_TIME)
@@ -134,7 +148,8 @@ class PacketRing:
                 self._drop_before(key.time)
 
     def close(self) -> None:
-        """Release the recording, if the ring reads one."""
+        with self._lock:
+            self._drop_before(math.inf)
 
     def _key_frame_for(self, time: float) -> StoredPacket | None:
         later = bisect.bisect_right(self._key_frames, time, key=attrgetter("shown"))
@@ -183,6 +198,11 @@ class PacketRing:
         return time, time
 
 
+def _has_no_times(source: InputContainer) -> bool:
+    """Whether FFmpeg makes the times up, as for an MJPEG camera: at 25 frames/s, whatever its rate."""
+    return is_still(source) or Flags.no_timestamps in Flags(source.format.flags)
+
+
 class RecordedPackets(PacketRing):
     """Reads a recording for itself, so that a clip can reach beyond the stretch that is analysed."""
 
@@ -200,10 +220,11 @@ class RecordedPackets(PacketRing):
             loaded += packet.size + _BYTES_PER_PACKET
             if loaded > _BYTES_PER_LOAD or self.has_passed(until):
                 return True
-        self.close()
+        self.ended = True
         return True
 
     def close(self) -> None:
+        super().close()
         self.ended = True
         self._container.close()
 

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import signal
+import subprocess
 import time
 from contextlib import closing
 
@@ -179,6 +180,25 @@ def test_mqtt_delivers_in_order_across_an_outage_and_a_restart_and_counts_once(s
         assert subscriber.last()["gpu-bgs/door/lines/gate/left"] == b"300"
     assert first_of_each(subscriber.events()) == crossings
     wait_for(lambda: subscriber.last()["gpu-bgs/status"] == b"offline")
+
+
+def test_mqtt_over_tls_needs_a_certificate_that_it_trusts(site, tmp_path):
+    if not (shutil.which("mosquitto") and shutil.which("openssl")):
+        pytest.skip("This test needs mosquitto and openssl on the PATH.")
+    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
+    request = "openssl req -x509 -nodes -newkey rsa:2048 -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    listener = f"listener {port} 127.0.0.1", f"keyfile {key}", f"certfile {certificate}"
+    with closing(Broker(tmp_path, *listener)) as broker:
+        subscriber, url = (
+            broker.subscribe(),
+            broker.url.replace("mqtt", "mqtts").replace(str(broker.port), str(port)),
+        )
+        with site(mqtt={"url": url}) as delivery:
+            delivery.write(numbered(1))
+            wait_for(lambda: "TLS failed" in str(delivery.problems))
+        with site(mqtt={"url": url, "ca_file": certificate}):
+            wait_for(lambda: subscriber.events() == numbered(1))
 
 
 def test_mqtt_keeps_each_cameras_status(site, broker):

@@ -68,6 +68,8 @@ class BrokerConnection:
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
         self._client.loop_stop()
+        # The callbacks refer to this object. Without them the client, and its sockets, are freed at once.
+        self._client.on_connect = self._client.on_disconnect = self._client.on_publish = None
 
     def _on_connect(self, client: Client, data: Any, flags: Any, reason: ReasonCode, properties: Any) -> None:
         with self._changed:

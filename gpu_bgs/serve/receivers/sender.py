@@ -84,6 +84,8 @@ class Sender:
                         retry = FIRST_RETRY
                 except (DeliveryError, sqlite3.Error) as error:
                     self._note_failure(str(error))
+                except Exception as error:
+                    self._note_failure(f"unexpected {type(error).__name__}")  # Its text may hold a secret.
                 if is_last_round:
                     return
                 if self._failure:

@@ -188,9 +188,10 @@ class History:
         self._unwritten.append(Entry(self.last_number, logged, line, event))
 
     def _has(self, event: Event, line: str, up_to_number: int) -> bool:
-        with self._database.transaction() as database:
+        with suppress(sqlite3.Error), self._database.transaction() as database:
             alike = self._index.alike(database, event)
             return any(_entry(database, number).line == line for number in alike if number <= up_to_number)
+        return False  # The file cannot be read, which the next write reports.
 
     def _write(self) -> None:
         """A batch at a time, so that a full disk is found cheaply. Notes never get ahead of the events."""
