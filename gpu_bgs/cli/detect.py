@@ -82,7 +82,7 @@ def detect(
     from gpu_bgs.cli.detect_sources import find_sources
     from gpu_bgs.options import Options
     from gpu_bgs.pipeline.report.writing import Report
-    from gpu_bgs.pipeline.settings import CameraSettings
+    from gpu_bgs.pipeline.settings import CameraSettings, MediaSettings
     from gpu_bgs.video.addresses import is_live
     from gpu_bgs.video.stills import read_image
 
@@ -98,12 +98,11 @@ def detect(
         background=read_image(background) if background else None,
         decoder=decoder,
         idle_interval=idle_interval,
+        media=MediaSettings(clips=bool(clips), before=before, after=after),
         start=start,
         end=math.inf if end is None else end,
     )
-    run = Run(
-        every_device(backend) if chosen.startswith("cuda") else [chosen], threads, settings, before, after
-    )
+    run = Run(every_device(backend) if chosen.startswith("cuda") else [chosen], threads, settings)
     outputs = Outputs(masks, overlay, None if events == Path("-") else events, clips, report)
     found = find_sources(sources, recursive=recursive, outputs=outputs.paths)
     progress = None

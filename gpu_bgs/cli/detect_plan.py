@@ -73,7 +73,6 @@ class SourcePlan:
     masks: Path | None
     overlay: Path | None
     clips: Path | None
-    """The start of each clip's path."""
     report: Path | None
 
 
@@ -84,8 +83,8 @@ def make_plans(
     if join and (streams := list(filter(is_live, sources))):
         raise InputError(f"--join is for files, and {redact(streams[0])} is not one.")
     masks, overlay, clips = outputs.masks, outputs.overlay, outputs.clips
-    if clips and (unfit := [source for source in sources if is_live(source) or Path(source).is_dir()]):
-        raise InputError(f"--clips copies out of video files, and {redact(unfit[0])} is not one.")
+    if clips and (unfit := [source for source in sources if not is_live(source) and Path(source).is_dir()]):
+        raise InputError(f"--clips copies out of videos and streams, and {unfit[0]} is a folder of images.")
 
     pieces = {sources[0]: sources} if join else {source: [source] for source in sources}
     stamps = {source: stamp_of(files) for source, files in pieces.items()}
@@ -98,7 +97,7 @@ def make_plans(
         taken.add(name.lower())
         own_masks = masks if alone else _for_one_of_many(masks, name, folder=True)
         own_overlay = overlay if alone else _for_one_of_many(overlay, name)
-        paths = own_masks, own_overlay, clips and clips / name, outputs.report
+        paths = own_masks, own_overlay, clips, outputs.report
         plans.append(SourcePlan(source, pieces[source], name, stamps[source], *paths))
     _prepare(plans, outputs, [name for name in (*sources, *other_inputs) if not is_live(name)], progress)
     if progress and progress.is_resumed:

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from gpu_bgs.backends.threads import available_cores
 from gpu_bgs.cli.detect_plan import REPORT_PICTURES, SourcePlan
@@ -18,13 +17,13 @@ from gpu_bgs.cli.detect_records import Records
 from gpu_bgs.cli.messages import Advance, progress, report_error
 from gpu_bgs.cli.signals import stopping_on_signals
 from gpu_bgs.errors import CameraMemoryError, InputError
-from gpu_bgs.events import Event
 from gpu_bgs.pipeline.group import MonitorGroup
 from gpu_bgs.pipeline.item import Item
 from gpu_bgs.pipeline.monitor import Monitor
 from gpu_bgs.pipeline.report.review import Review
 from gpu_bgs.pipeline.settings import CameraSettings
 from gpu_bgs.pipeline.sinks.base import Sink
+from gpu_bgs.pipeline.sinks.clips import Clips
 from gpu_bgs.pipeline.sinks.masks import MaskSink
 from gpu_bgs.pipeline.sinks.media_files import MediaFolder
 from gpu_bgs.pipeline.sinks.overlay import OverlaySink
@@ -33,7 +32,6 @@ from gpu_bgs.pipeline.sinks.review import PICTURE_SIDE, ReviewSink
 from gpu_bgs.pipeline.sinks.snapshots import Snapshots
 from gpu_bgs.pipeline.state import CameraState
 from gpu_bgs.video.addresses import distinct_names, is_live
-from gpu_bgs.video.clips import Span, cut_clips
 from gpu_bgs.video.frames import Source
 from gpu_bgs.video.joined import JoinedSource
 
@@ -53,8 +51,6 @@ class Run:
     threads: int | None
     settings: CameraSettings
     """Each source's, but for its name and address."""
-    before: float
-    after: float
     _stop: threading.Event = field(default_factory=threading.Event)
 
     def all(self, plans: list[SourcePlan], records: Records, at_once: int | None) -> bool:
@@ -97,6 +93,13 @@ class Run:
             sinks.append(QueuedSink(MaskSink(plan.masks, source.fps)))
         if plan.overlay:
             sinks.append(QueuedSink(OverlaySink(plan.overlay, source.fps)))
+        if plan.clips:
+            # A recording's own length bounds its clips.
+            media = (
+                self.settings.media if source.is_live else replace(self.settings.media, clip_length=math.inf)
+            )
+            files = MediaFolder(plan.clips, plan.name)
+            sinks.append(Clips(files, media, merge=True, for_browser=source.is_live or bool(plan.report)))
         if plan.report:
             pictures = MediaFolder(plan.report, f"{REPORT_PICTURES}/{plan.name}")
             sinks.append(Snapshots(pictures, longest_side=PICTURE_SIDE))
@@ -108,7 +111,6 @@ class Run:
     ) -> None:
         began, shown = time.monotonic(), 0.0
         counts: Counter[str] = Counter()
-        passages: list[Event] = []
         with closing(MonitorGroup(device, self.threads)) as group:
             monitor, source = self._start(group, plan, settings, records)
             length = min(source.duration or 0, settings.end) - settings.start
@@ -118,7 +120,6 @@ class Run:
                 if events or (item.frame and not counts["frame"]):
                     records.write(events)
                     counts.update(["frame", *(event["type"] for event in events)])
-                    passages += [event for event in events if plan.clips and event["type"] == "motion_end"]
                 if length > 0 and (done := min((item.time - settings.start) / length, 1)) > shown:
                     advance(done - shown)
                     shown = done
@@ -130,8 +131,6 @@ class Run:
         state = monitor.state
         if not (state.frames or state.corrupt or self._stop.is_set()):
             raise InputError(f"{settings.name} has no frames from {settings.start:g} s on.")
-        if passages:
-            self._cut_clips(plan, passages)
         if state.finished:
             records.finish(plan, source.problems)
         if lost := state.dropped + sum(getattr(sink, "dropped", 0) for sink in monitor.sinks):
@@ -167,13 +166,6 @@ class Run:
                 break
         if last := group.remove(monitor.settings.name, finish=True):
             yield last
-
-    def _cut_clips(self, plan: SourcePlan, passages: list[Event]) -> None:
-        spans = [
-            Span(event["start"] - self.before, event["time"] + self.after, Path(f"{plan.clips}-{count:03d}"))
-            for count, event in enumerate(passages, 1)
-        ]
-        cut_clips(plan.source, spans, fps=self.settings.fps)
 
 
 def _open(plan: SourcePlan, settings: CameraSettings, device: str) -> Source:

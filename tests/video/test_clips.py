@@ -155,3 +155,14 @@ def test_a_full_ring_drops_its_oldest_and_a_clip_resumes_at_a_key_frame(video, t
     first, second = map(pictures, files.save(tmp_path))
     whole = pictures(video("plain.mp4"))
     assert first[:6] == whole[:6] and len(second) >= 10 and second == whole[-len(second) :]
+
+
+def test_detect_gives_events_that_are_close_one_clip(command):
+    frames = [*scene(), *scene()[10:], *scene()[:30] * 3, *scene()]
+    outcome = command("detect", encode("three.mp4", frames), "--clips", "clips", "--before", 3)
+    ends = [event for event in outcome.events() if event["type"] == "motion_end"]
+    assert [end["clip"] for end in ends] == ["three-001.mp4", "three-001.mp4", "three-002.mp4"]
+    whole = pictures("three.mp4")
+    for end in ends:
+        first, offset = round(end["start"] * FPS), round(end["clip_offset"] * FPS)
+        assert pictures(f"clips/{end['clip']}")[offset - 30 :][:60] == whole[first - 30 :][:60]

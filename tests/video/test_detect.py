@@ -195,7 +195,7 @@ def test_zones_as_text_or_as_a_mask_image(command, video):
         (["--events", "other.mp4"], "text file"),
         (["--backend", "cuda:99"], "GPU"),
         (["1.jpg"], "give their folder"),
-        (["rtsp://me:hunter2@127.0.0.1/", "--clips", "clips"], "rtsp://***@127.0.0.1/ is not one"),
+        (["rtsp://me:hunter2@127.0.0.1/", "--join"], "rtsp://***@127.0.0.1/ is not one"),
     ],
 )
 def test_a_mistake_is_named_and_nothing_is_written(command, video, flags, cause):

@@ -5,7 +5,9 @@ import signal
 import threading
 import time
 
+import av
 import cv2
+import pytest
 
 from tests.video.footage import scene, sending
 from tests.video.test_outputs import count_frames, start
@@ -97,3 +99,33 @@ def test_a_wrong_password_fails_at_once(command, serve_http):
 
 def test_a_missing_webcam(command):
     assert "99" in command("detect", "99").error
+
+
+@pytest.mark.parametrize("begins_as_a_still", [False, True])
+def test_clips_of_a_stream(serve_http, tmp_path, begins_as_a_still):
+    jpegs, connections = {cv2.imencode(".jpg", frame)[1].tobytes() for frame in scene()}, []
+
+    def camera(handler):
+        connections.append(handler.path)
+        if begins_as_a_still and len(connections) == 1:
+            return sending(cv2.imencode(".png", scene()[0])[1].tobytes(), "image/png")(handler)
+        start_stream(handler)
+        send_frames(handler, [*scene()[:35], *scene()])
+        while True:
+            send_frames(handler, scene()[:35])
+
+    flags = "--clips", tmp_path / "clips", "--before", 1, "--after", 0.5
+    with start(f"http://me:hunter2@{serve_http(camera)}/", *flags) as process:
+        end = next(event for event in map(json.loads, process.stdout) if event["type"] == "motion_end")
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+    (path,) = (tmp_path / "clips").iterdir()
+    assert path.name == end["clip"] and "hunter2" not in path.name
+    with av.open(path) as clip:
+        packets = [bytes(packet) for packet in clip.demux() if packet.size]
+        assert clip.duration / av.time_base >= end["duration"] + 1
+    assert (
+        {cv2.imencode(".jpg", scene()[index])[1].tobytes() for index in range(34, 51)}
+        <= set(packets)
+        <= jpegs
+    )

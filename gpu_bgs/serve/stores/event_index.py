@@ -33,7 +33,7 @@ class EventIndex:
         self._series = {tuple(json.loads(name)): series for series, name in rows}
 
     def add(self, database: sqlite3.Connection, events: Iterable[tuple[int, Event]]) -> None:
-        database.executemany("INSERT INTO places VALUES (?, ?, ?)", self._rows(events))
+        database.executemany("INSERT INTO places VALUES (?, ?, ?)", sorted(self._rows(events)))
         # Asked each time, since an earlier transaction may have been rolled back.
         (saved,) = database.execute("SELECT coalesce(max(id) + 1, 0) FROM series").fetchone()
         if saved < len(self._series):

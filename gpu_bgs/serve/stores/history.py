@@ -27,6 +27,8 @@ MOST_WAITING = 100_000
 """Events kept in memory while the disk is full."""
 
 _BATCH = 2000
+# Each transaction writes a page of the index for every series that it touches, so large ones are far quicker.
+_LOG_BATCH = 25_000
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS events (number INTEGER PRIMARY KEY, logged REAL, type TEXT, line TEXT);
 CREATE INDEX IF NOT EXISTS events_by_age ON events (logged);
@@ -85,14 +87,14 @@ class History:
         known, last_line = self._notes.get("last", (0, ""))
         may_repeat = not reader.skip_past(last_line) and known
         now, lines = time.time(), iter(reader)
-        while batch := list(itertools.islice(lines, _BATCH)):
+        while batch := list(itertools.islice(lines, _LOG_BATCH)):
             with self._lock:
                 for event, line, logged in batch:
                     if (as_new or logged >= not_before) and not (
                         may_repeat and self._has(event, line, known)
                     ):
                         self._append(event, line, now if as_new else logged)
-                self._write()
+                self._write(_LOG_BATCH)
             if stop.is_set() or self.problem:
                 return False
         if self.last_number > known:
@@ -193,17 +195,17 @@ class History:
             return any(_entry(database, number).line == line for number in alike if number <= up_to_number)
         return False  # The file cannot be read, which the next write reports.
 
-    def _write(self) -> None:
+    def _write(self, batch_size: int = _BATCH) -> None:
         """A batch at a time, so that a full disk is found cheaply. Notes never get ahead of the events."""
         try:
-            while batch := self._unwritten[:_BATCH]:
+            while batch := self._unwritten[:batch_size]:
                 with self._database.transaction() as database:
                     rows = [(entry.number, entry.logged, entry.event["type"], entry.line) for entry in batch]
                     database.executemany("INSERT INTO events VALUES (?, ?, ?, ?)", rows)
                     self._index.add(database, [(entry.number, entry.event) for entry in batch])
                     _save_note(database, "last", last := [batch[-1].number, batch[-1].line])
                 self._notes["last"] = last
-                del self._unwritten[:_BATCH]
+                del self._unwritten[:batch_size]
             if self._changed_notes:
                 with self._database.transaction() as database:
                     for name in self._changed_notes:
