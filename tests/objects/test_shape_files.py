@@ -12,7 +12,11 @@ from gpu_bgs.video.writer import VideoWriter
 from tests.objects.stage import HALVES, UPRIGHT
 
 CORNER = [[0, 0], [0.1, 0], [0, 0.1]]
-ALL = f"exclude = [{CORNER}]\nlines.gate = {UPRIGHT['gate']}\n[zones]\nwest = {HALVES['west']}\neast.mask = 'east.png'"
+ALL = f"""
+exclude = [{CORNER}]
+lines.gate = {UPRIGHT["gate"]}
+zones = {{ west = {HALVES["west"]}, east = {{ mask = "east.png" }} }}
+"""
 
 
 @pytest.mark.parametrize("option", ["zones", "exclude", "lines"])

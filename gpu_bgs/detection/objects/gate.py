@@ -59,8 +59,9 @@ class Gate:
         return self._due[:]
 
     def answered(self, number: int, *, dismissed: bool) -> None:
-        looks = self._looks.setdefault(number, _Looks())
-        looks.labelled, looks.dismissed = True, looks.dismissed or dismissed
+        """Note an answer now, since the frames that are on their way to the caller do not show it."""
+        if looks := self._looks.get(number):
+            looks.labelled, looks.dismissed = True, looks.dismissed or dismissed
 
 
 def _is_due(thing: TrackedObject, looks: _Looks, time: float, interval: float) -> bool:
@@ -73,5 +74,5 @@ def _is_due(thing: TrackedObject, looks: _Looks, time: float, interval: float) -
     return (
         (well_in_view and thing.view > _BETTER * looks.view)
         or (not thing.moving and math.dist(thing.centre, looks.stopped_at) > max(thing.box[2:]))
-        or (not looks.labelled and time - looks.time >= looks.retry_after)
+        or (not (looks.labelled or thing.label) and time - looks.time >= looks.retry_after)
     )

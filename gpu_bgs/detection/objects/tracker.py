@@ -17,7 +17,7 @@ from gpu_bgs.errors import InputError
 _FAR_APART = 0.75
 # The most seconds for which an object that has gone out of sight inside the frame is waited for.
 _LONGEST_HIDING = 3.0
-# Moths, and raindrops that happen to line up, leap from frame to frame. Glints grow and shrink on one side, as
+# Moths, and raindrops that happen to line up, leap from frame to frame. Glints change on one side only, as
 # what enters does. Either kind must last three times `min_duration`, but at most this many seconds longer.
 _LONGER_PROOF = 0.2
 # An object changes zones once it is this share of its size past the edge, or has stopped there.
