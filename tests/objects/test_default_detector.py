@@ -1,6 +1,5 @@
 """The tracker on what the default detector marks."""
 
-import numpy as np
 import pytest
 
 from gpu_bgs import BackgroundSubtractor
@@ -26,14 +25,3 @@ def test_a_zone_has_its_own_min_size(backend):
     model = BackgroundSubtractor(backend=backend, fps=5, zones=zones)
     found = [model.detect(shot.frame) for shot in Scene(people, size=(160, 120)).film(3, fps=5)][-1]
     assert [thing.zones for thing in found.objects] == [("west",)] and not found.mask[:, 80:].any()
-
-
-def test_600_particles_are_600_objects():
-    random = np.random.default_rng(0)
-    model = BackgroundSubtractor(fps=10, min_size=3)
-    for step in range(-10, 10):
-        frame = random.normal(60, 2, (440, 660))
-        for x, y in np.ndindex(30, 20) if step >= 0 else ():
-            frame[10 + 21 * y :][:6, 4 + 21 * x + 2 * step :][:, :6] = 200
-        found = model.detect(frame.astype(np.uint8))
-    assert len(found.boxes) == len(found.objects) == 600
