@@ -47,6 +47,7 @@ class Reading(NamedTuple):
     time: float
     cpu: float
     decoding_cpu: float
+    decoded: int
     megabytes: float
     frames: float
 
@@ -57,16 +58,16 @@ def total(server, metric):
 
 def read(server, decoder):
     cpu, memory = total(server, "process_cpu_seconds_total"), total(server, "process_resident_memory_bytes")
-    decoding = sum(psutil.Process(decoder.pid).cpu_times()[:2])
-    return Reading(time.monotonic(), cpu, decoding, memory / 1e6, total(server, "gpu_bgs_frames_total"))
+    return Reading(time.monotonic(), cpu, *decoder(), memory / 1e6, total(server, "gpu_bgs_frames_total"))
 
 
-def only_decode(urls):
+def only_decode(urls, frames):
     def decode(url):
         with av.open(url, options={"rtsp_transport": "tcp"}) as container:
             container.streams.video[0].codec_context.thread_count = 1
             for _ in container.decode(video=0):
-                pass
+                with frames.get_lock():
+                    frames.value += 1
 
     threads = [threading.Thread(target=decode, args=(url,)) for url in urls]
     for thread in threads:
@@ -75,11 +76,14 @@ def only_decode(urls):
 
 @contextlib.contextmanager
 def decoding_alone(sources):
+    """Yields a function that gives the CPU time and the frames so far."""
     urls = [source.replace("${CAMERA_PASSWORD}", quote(PASSWORD, safe="")) for source in sources]
-    process = multiprocessing.get_context("spawn").Process(target=only_decode, args=(urls,))
+    context = multiprocessing.get_context("spawn")
+    frames = context.Value("q")
+    process = context.Process(target=only_decode, args=(urls, frames))
     process.start()
     try:
-        yield process
+        yield lambda: (sum(psutil.Process(process.pid).cpu_times()[:2]), frames.value)
     finally:
         process.kill()
 
@@ -129,6 +133,10 @@ def measure(case, seconds, folder, settings):
     memory = ", ".join(f"{each:.0f}" for each in (settled.megabytes, highest, last.megabytes))
     cpu = last.cpu - settled.cpu
     cores = cpu / (last.time - settled.time)
+    if last.decoded - settled.decoded < 0.9 * count * fps * (last.time - settled.time):
+        raise RuntimeError(
+            "The process that only decodes did not keep up, so nothing can be compared with it."
+        )
     kept_up_with = count * last.frames / (last.frames + dropped)
     delay = ", ".join(f"{1000 * value:.0f} ms" for value in np.percentile(delays, [50, 99])) if delays else ""
     kilobits = video.stat().st_size * 8 / FILM_SECONDS / 1e3

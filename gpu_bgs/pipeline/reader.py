@@ -21,6 +21,8 @@ from gpu_bgs.video.frames import Frame, Source
 
 LIVE_QUEUE = 16
 RECORDING_QUEUE = 4
+_BURST_QUEUE = 2
+"""From this many frames on, a burst is slowed. A decoder never frees the buffers that it once had in use."""
 STALE_AFTER = 2.0
 """Seconds that a live frame may wait before a newer one displaces it."""
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 8.0
@@ -188,8 +190,9 @@ class Reader:
         """Wait for room. A live camera waits only `patience` seconds, and then drops its oldest frames."""
         queue, limit = self.queue, RECORDING_QUEUE if patience is None else LIVE_QUEUE
         with self._room:
-            if len(queue) >= limit:
-                self._room.wait(patience)
+            roomy = limit if patience is None else _BURST_QUEUE
+            if len(queue) >= roomy:
+                self._room.wait_for(lambda: len(queue) < roomy, patience)
             if self._stopped.is_set():
                 return
             stale = arrival.arrived - STALE_AFTER

@@ -11,6 +11,10 @@ from typing import Any
 
 from gpu_bgs.serve.workers.remote import Answer, WorkerHost
 
+# Once it has freed a frame, glibc serves frames from heaps that seldom shrink, one for each camera's thread.
+# Fixed limits keep them in mappings of their own, which are returned when freed and untouched until used.
+_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(500 << 10), "MALLOC_TRIM_THRESHOLD_": str(4 << 20)}
+
 
 class ProcessLink:
     """Not `multiprocessing`, whose pipes wait for ever if the other side freezes in mid-message."""
@@ -22,12 +26,12 @@ class ProcessLink:
         self._socket, theirs = socket.socketpair()
         self._answers = self._socket.makefile("rb")
         with theirs:
-            # In a session of its own, Ctrl-C does not reach it: the server must first fetch its models.
+            # In a process group of its own, Ctrl-C does not reach it: the server must save its models.
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__],
                 stdin=theirs.fileno(),
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-                start_new_session=True,
+                env=_ALLOCATOR | dict(os.environ) | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                process_group=0,
             )
 
     def call(self, method: str, arguments: tuple[Any, ...], timeout: float | None) -> Answer:
