@@ -1,8 +1,9 @@
-"""Everything that needs a GPU: tests, `validate`, compute-sanitizer and timings.
+"""Everything that needs a GPU: tests, `validate`, compute-sanitizer, decoding and timings.
 
     python -m benchmarks.gpu_check FOLDER [--backend cpu]
 
-With eight cores or more it ends within eight minutes. It needs no network, PyAV, ziglang or platformdirs.
+With eight cores or more it ends within ten minutes. It needs no network or ziglang, and only the decoding
+step needs PyAV and the `serve` extra.
 Each step's output goes to FOLDER, with summary.md. `--backend cpu` rehearses it without a GPU.
 """
 
@@ -23,7 +24,7 @@ from benchmarks.timing import print_table
 
 ROOT = Path(__file__).parents[1]
 NEEDS = ("numpy", "cv2", "typer", "rich", "natsort", "imagesize", "pytest", "hypothesis")
-CHECK_SECONDS, TIMING_SECONDS = 240, {"gpu_speed.md": 170, "regions_speed.md": 50}
+CHECK_SECONDS, TIMING_SECONDS = 220, {"gpu_speed": 170, "regions_speed": 50, "gpu_decoding": 150}
 WORKLOAD = "import sys; from tests.kernels.workload import small_calls; small_calls(sys.argv[1])"
 
 
@@ -33,7 +34,7 @@ def checks(backend, folder):
     chosen = ["-m", "gpu"] if on_gpu else ["-k", "cpu or stand-in"]
     steps = {
         "info.txt": [python, "-m", "gpu_bgs", "info"],
-        "tests-behaviour.txt": [*pytest, "tests/behaviour"],  # on the best backend there is
+        "tests-behaviour.txt": [*pytest, "tests/behaviour"],  # the default detector, on the best backend
         **{f"tests-{part}.txt": [*pytest, f"tests/{part}", *chosen] for part in ("gpu", "core", "regions")},
         "validate.txt": [
             python,
@@ -92,13 +93,9 @@ def main() -> None:
             rows = list(
                 pool.map(lambda name: run(steps[name], folder / name, CHECK_SECONDS, environment), steps)
             )
-        timings = {
-            "gpu_speed.md": ["-m", "benchmarks.gpu_speed"],
-            "regions_speed.md": ["-m", "benchmarks.regions_speed"],
-        }
-        for name, program in timings.items():
-            command = [sys.executable, *program, "--backend", backend]
-            rows.append(run(command, folder / name, TIMING_SECONDS[name], environment))
+        for name, seconds in TIMING_SECONDS.items():
+            command = [sys.executable, "-m", f"benchmarks.{name}", "--backend", backend]
+            rows.append(run(command, folder / f"{name}.md", seconds, environment))
     with (folder / "summary.md").open("w") as summary, redirect_stdout(summary):
         print_table(rows)
     sys.exit(any(row["Result"] != "passed" for row in rows))

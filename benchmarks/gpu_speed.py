@@ -132,7 +132,7 @@ def stage_rows(bench):
     """Each stage's time alone, which shows whether the kernels or Python set the pace."""
     backend, last = bench.backend, []
     spy = copy.copy(backend)
-    spy.run = lambda plans: (last.append(plans), backend.run(plans))
+    spy.schedule = lambda plans, results: (last.append(plans), backend.schedule(plans, results))[1]
     detect = bench.group(bench.cameras, "detect", spy)
     for scene in SCENES[:2]:
         batch = bench.batches(scene, SIZES["1080p"], False, bench.cameras, bench.on_device)

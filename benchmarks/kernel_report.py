@@ -8,6 +8,8 @@ are those of every array that a stage uses, once each.
 
 import math
 
+import numpy as np
+
 import gpu_bgs
 from benchmarks.footage import SCENES, SIZES, Footage
 from benchmarks.timing import print_table
@@ -68,6 +70,12 @@ def main() -> None:
             busy,
             with_bytes=True,
         )
+    colour, thermal = np.dstack([busy] * 3), busy * np.uint16(4) + 29_000
+    planes = gpu_bgs.YuvImage((busy, np.dstack([busy[::2, ::2]] * 2)))
+    for name, frame in (("BGR", colour), ("NV12", planes), ("thermal", thermal)):
+        launches = detector_launches(frame, frame)
+        names = [launch.kernel.name for launch in launches]
+        report(f"The way in, 1080p {name}", launches[: names.index("reduce") + 1], frame)
     for side in (3, 5, 7):
         report(f"`change_score`, {side}×{side}", launches_of(gpu_bgs.change_score, empty, busy, side), busy)
     for function in (gpu_bgs.denoise, gpu_bgs.binarize):

@@ -45,6 +45,8 @@ CAMERAS = {
     "jumps": lambda x, body, i: 29_000 + 900 * x + 4000 * (i >= 20) - 6500 * (i >= 45),
     "shutter": lambda x, body, i: 29_000 + 900 * x * (not 15 <= i < 18) + 700 * (i >= 15),
     "black first frame": lambda x, body, i: (29_000 + 900 * x) if i else 0 * x - 99,
+    "dark first frame": lambda x, body, i: (29_000 + 900 * x) * (1 if i else 0.02),
+    "flat first frame": lambda x, body, i: 29_000 + 900 * x * (i > 0),
     "12 bits": lambda x, body, i: 4095 * x,
     "14 bits from the dark": lambda x, body, i: 16_383 * x * min(0.02 + i / 15, 1),
 }
