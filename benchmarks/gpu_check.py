@@ -2,8 +2,7 @@
 
     python -m benchmarks.gpu_check FOLDER [--backend cpu]
 
-With eight cores or more it ends within ten minutes. It needs no network or ziglang, and only the decoding
-step needs PyAV and the `serve` extra.
+With eight cores or more it ends within ten minutes. It needs no network or ziglang.
 Each step's output goes to FOLDER, with summary.md. `--backend cpu` rehearses it without a GPU.
 """
 
@@ -24,6 +23,7 @@ from benchmarks.timing import print_table
 
 ROOT = Path(__file__).parents[1]
 NEEDS = ("numpy", "cv2", "typer", "rich", "natsort", "imagesize", "pytest", "hypothesis")
+NEEDS += ("av", "aiohttp", "pydantic", "prometheus_client")  # for decoding, and the server
 CHECK_SECONDS, TIMING_SECONDS = 220, {"gpu_speed": 170, "regions_speed": 50, "gpu_decoding": 150}
 WORKLOAD = "import sys; from tests.kernels.workload import small_calls; small_calls(sys.argv[1])"
 

@@ -57,9 +57,11 @@ class Item:
             return _colour(self.decoded.image)
         import cupy
 
-        with cupy.cuda.Device(int(index or 0)):
+        from gpu_bgs.backends.cuda_memory import mark, on_device
+
+        with on_device(int(index or 0)):
             image = _colour(cupy.asarray(self.decoded.image))
-            cupy.cuda.get_current_stream().synchronize()  # The caller's model may run on any stream.
+            mark(cupy.cuda.get_current_stream()).synchronize()  # The caller's model may run on any stream.
         return image
 
     @property
