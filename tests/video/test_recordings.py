@@ -7,6 +7,7 @@ import shutil
 import signal
 from pathlib import Path
 
+import av
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -88,7 +89,7 @@ def test_a_recording_cut_in_three_and_joined_gives_the_uncut_events(command, suf
     Path("day").mkdir()
     for number, frames in ((8, slice(17)), (9, slice(17, 41)), (10, slice(41, None))):
         footage.encode(f"day/{number}.{suffix}", footage.scene()[frames], options={"crf": "0"})
-    for stretch in ((), ("--start", 2, "--end", 4.5)):
+    for stretch in ((), ("--start", 2, "--end", 4.5), ("--idle-interval", 0.5)):
         uncut = nameless(command("detect", whole, *stretch))
         assert nameless(command("detect", "day", "--join", *stretch)) == uncut != []
 
@@ -98,6 +99,19 @@ def test_joined_files_whose_timestamps_run_on_keep_them(command):
     for name, part in (("a.mkv", slice(21)), ("b.mkv", slice(21, None))):
         footage.encode(name, footage.scene()[part], times=footage.UNEVEN[part], options={"crf": "0"})
     assert nameless(command("detect", "a.mkv", "b.mkv", "--join")) == nameless(command("detect", whole))
+
+
+def test_the_clip_of_an_event_across_a_joint_holds_all_of_it(command):
+    for name, part in (("a.mp4", slice(40)), ("b.mp4", slice(40, None))):
+        footage.encode(name, footage.scene()[part])
+    command("detect", "a.mp4", "b.mp4", "--join", "--clips", "clips", "--before", 0, "--report", "report")
+    (row,) = table("report/events.csv")
+    frames = 0
+    for clip in row["clip"].split("; "):
+        assert f"../clips/{clip}" in Path("report/index.html").read_text()
+        with av.open(f"clips/{clip}") as container:
+            frames += len(list(container.decode(video=0)))
+    assert frames == 30  # From the key frame at 3 s to the end.
 
 
 def test_join_names_a_bad_piece_before_any_work(command, video):
