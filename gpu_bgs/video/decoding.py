@@ -93,6 +93,11 @@ class VideoSource(Source):
                     self.rested = monotonic()
             self._open()
 
+    @property
+    def first_stamp(self) -> float | None:
+        """The timestamp of time 0, in seconds, once a frame has had one."""
+        return self._timeline.first_origin
+
     def close(self) -> None:
         self._container.close()
 

@@ -34,7 +34,7 @@ _TIME = attrgetter("time")
 
 
 class StoredPacket(NamedTuple):
-    """Its times are seconds on the same axis as its source's frames."""
+    """Its times are seconds since the first key frame of its source."""
 
     track: int
     time: float
@@ -123,6 +123,14 @@ class PacketRing:
         """Read some more of a recording; whether there was more to read. A camera's packets come unasked."""
         return False
 
+    def delay_from(self, first_stamp: float | None) -> float:
+        """How long after a decoder's first frame, which has this timestamp, the ring's time 0 comes.
+
+        A stream may be joined between key frames. Some decoders give pictures at once, and others wait.
+        """
+        own = self._timeline.first_origin
+        return 0 if own is None or first_stamp is None else max(own - first_stamp, 0)
+
     def has_passed(self, time: float) -> bool:
         """Whether all the picture and sound up to this time have come."""
         return self.ended or min(self._newest) > time or self._newest[PICTURE] > time + _INTERLEAVE
@@ -210,6 +218,8 @@ class RecordedPackets(PacketRing):
         self._container, video = open_video(address)
         super().__init__(video, fps, live=False, limit=limit)
         self._unread = self._read()
+        while not self._timeline.count and self.load(-_INTERLEAVE):
+            pass  # Until the first key frame, which sets time 0.
 
     def load(self, until: float) -> bool:
         if self.has_passed(until):

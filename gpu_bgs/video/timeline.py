@@ -11,6 +11,8 @@ class Timeline:
     def __init__(self, fps: float, origin: float | None = None) -> None:
         self.origin = origin
         """The timestamp of time 0."""
+        self.first_origin: float | None = None
+        """As `origin`, before any restart of the clock."""
         self.count = 0
         self._period = 1 / fps
         self._last = 0.0
@@ -21,6 +23,8 @@ class Timeline:
         if stamp is not None:
             if self.origin is None or (self.count and stamp - self.origin < self._last - _RESTART):
                 self.origin = stamp - time
+            if self.first_origin is None:
+                self.first_origin = self.origin
             time = stamp - self.origin
             if self.count and time <= self._last:
                 time = self._last + _NUDGE

@@ -12,7 +12,7 @@ from gpu_bgs.video.containers import open_video
 from gpu_bgs.video.packet_ring import PacketRing, RecordedPackets
 from gpu_bgs.video.packets import read_packets
 from gpu_bgs.video.sources import open_source
-from tests.video.footage import COLOUR_VIDEOS, FPS, encode, scene
+from tests.video.footage import COLOUR_VIDEOS, FPS, HEVC, encode, scene
 
 
 class Files(dict):
@@ -166,3 +166,18 @@ def test_detect_gives_events_that_are_close_one_clip(command):
     for end in ends:
         first, offset = round(end["start"] * FPS), round(end["clip_offset"] * FPS)
         assert pictures(f"clips/{end['clip']}")[offset - 30 :][:60] == whole[first - 30 :][:60]
+
+
+@pytest.mark.parametrize(("codec", "options"), [("libx264", None), ("libx265", HEVC), ("mpeg4", {"g": "10"})])
+def test_clips_are_on_time_when_the_video_begins_between_key_frames(command, codec, options):
+    encode("whole.mkv", scene()[:10] + scene(), codec, options=options)
+    with av.open("whole.mkv") as whole, av.open("late.mkv", "w") as late:
+        stream = late.add_stream_from_template(whole.streams.video[0], opaque=True)
+        for packet in list(read_packets(whole))[3:]:
+            packet.stream = stream
+            late.mux(packet)
+    outcome = command("detect", "late.mkv", "--clips", "clips", "--before", 0)
+    (end,) = (event for event in outcome.events() if event["type"] == "motion_end")
+    with open_source("late.mkv") as source:
+        first = next(frame for frame in source if frame.time > end["start"] - 0.01).image.tobytes()
+    assert pictures("clips/late-001.mkv").index(first) == round(end["clip_offset"] * FPS)

@@ -75,8 +75,10 @@ class Clips(Sink):
         self._cutter.follow(None, 0)
 
     def _follow(self, item: Item, ring: PacketRing | None) -> None:
-        if item.decoded:
-            self._cutter.follow(ring, item.time - item.decoded.source_time)
+        if frame := item.decoded:
+            source = frame.source
+            delay = ring.delay_from(source.first_stamp) if ring and isinstance(source, VideoSource) else 0
+            self._cutter.follow(ring, item.time - frame.source_time + delay)
 
     def _ring_of(self, frame: Frame) -> PacketRing | None:
         source = frame.source
