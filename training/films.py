@@ -76,7 +76,7 @@ def _overlays(dice: Dice, size: Size, seconds: float, interval: float) -> list[O
             synthetic.Rain(*veil(0.5, 1.2), dice.scale(0.5, 40), dice.scale(8, 45), dice.normal(0, 0.25))
         )
     if dice.chance(0.1):
-        speed, width = dice.scale(3.5, 20) / interval, dice.scale(1.5, 6)
+        speed, width = dice.scale(5, 22) / interval, dice.scale(1.5, 6)
         overlays.append(
             synthetic.Snow(*veil(0.5, 1.6), int(dice.scale(10, 150)), speed, width, dice.normal(0, 0.4))
         )
@@ -135,7 +135,10 @@ def random_film(dice: Dice, material: Material) -> Film:
         replay(only_objects=True)
         if material.clips and theme in ("any", "leaving") and dice.chance(0.35)
         else random_object(dice, material, backdrop, seconds, interval, theme)
-        for _ in range(dice.pick([0, 0, 0, 1, 2] if real else [0, 1, 1, 2, 2, 3, 4, 6]))
+        for _ in range(
+            dice.pick([0, 0, 0, 1, 2] if real else [0, 1, 1, 2, 2, 3, 4, 6])
+            * (1 + (theme in ("far", "plain")))
+        )
     ]
     scene = Scene(
         ground + (with_shadows(dice, objects) if dice.chance(0.5) else objects),

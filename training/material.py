@@ -83,6 +83,24 @@ class Material:
         picture = cv2.warpAffine(source, view, size, borderMode=cv2.BORDER_REFLECT)
         return cv2.transform(picture, recolouring(dice)) if dice.chance(0.5) else picture
 
+    def cutout(self, dice: Dice, height: float) -> np.ndarray:
+        """A labelled object as a sprite of about this height."""
+        while True:
+            clip = dice.pick(self.clips)
+            number = dice.pick(clip.labelled)
+            _, objects, measures, _ = cv2.connectedComponentsWithStats(
+                (clip.truths[number] == MOVING).view(np.uint8)
+            )
+            if len(large := np.flatnonzero(measures[1:, cv2.CC_STAT_AREA] > 150)):
+                break
+        left, top, width, tall, _ = measures[chosen := 1 + dice.pick(large)]
+        box = np.s_[top : top + tall, left : left + width]
+        cover = (objects[box] == chosen)[..., None].astype(np.float32)
+        sprite = np.dstack([cv2.transform(clip.frames[number][box], recolouring(dice)) * cover, cover])
+        zoom = min(height / max(tall, width), 1.5)
+        size = max(round(width * zoom), 2), max(round(tall * zoom), 2)
+        return np.pad(cv2.resize(sprite, size, interpolation=cv2.INTER_AREA), [(1, 1), (1, 1), (0, 0)])
+
     def backdrop(self, dice: Dice, size: Size, plain_share: float) -> np.ndarray:
         """Floors and roads are plain, and so is all of an arena or a sky."""
         picture = self.picture(dice, size)

@@ -27,6 +27,13 @@ def _person(dice: Dice, height: float) -> list[np.ndarray]:
     ]
 
 
+def _glint(dice: Dice) -> np.ndarray:
+    """A far light that travels: headlights, a torch or an aircraft."""
+    across, down = np.ogrid[-7:8, -7:8]
+    cover = np.clip(0.5 + (dice.scale(1, 3.5) - np.hypot(across, down)) / dice.uniform(1, 3), 0, 1)[..., None]
+    return (cover * [*(dice.uniform(120, 255) * dice.uniform(0.85, 1, 3)), 1]).astype(np.float32)
+
+
 def _jointed(
     dice: Dice, material: Material, extent: np.ndarray, ground: np.ndarray, *, plain: bool = False
 ) -> list[np.ndarray]:
@@ -109,8 +116,12 @@ def random_object(
 ) -> Drawn:
     """The themes are "far", "plain", "creeping", "leaving" and "any"."""
     size, ground = (backdrop.shape[1], backdrop.shape[0]), np.median(backdrop[::8, ::8], (0, 1))
-    if theme != "plain" and dice.chance(0.4 if theme == "leaving" else 0.22):
-        height = dice.scale(4, 14) if theme == "far" else dice.scale(10, 170)
+    height = dice.scale(3, 16) if theme == "far" else dice.scale(10, 140)
+    if theme == "far" and dice.chance(0.25):
+        poses, stride = [_glint(dice)], 1.0
+    elif theme != "plain" and material.clips and dice.chance(0.3):
+        poses, stride = [material.cutout(dice, height)], 1.0
+    elif theme != "plain" and dice.chance(0.25):
         poses, stride = _person(dice, height), height / 10
     else:
         side = (

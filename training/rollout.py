@@ -33,6 +33,15 @@ def _visible(dice: Dice, shape: tuple[int, int]) -> np.ndarray:
     return visible
 
 
+def _differs(model: CellModel) -> np.ndarray:
+    """The cells near a difference that stands out of the noise."""
+    squares = sum(cv2.blur(plane, (3, 3)) ** 2 for plane in model.passing["errors"]) / len(
+        model.passing["errors"]
+    )
+    plain = squares > 16 + 2 * cv2.blur(model.state["noise"][0], (9, 9))
+    return cv2.dilate(plain.view(np.uint8), np.ones((9, 9), np.uint8)) > 0
+
+
 def _labels(scored: np.ndarray) -> np.ndarray:
     """A small object matters nearly as much as a large one, so its few cells weigh more."""
     _, objects, measures, _ = cv2.connectedComponentsWithStats((scored == 2).view(np.uint8))
@@ -67,7 +76,6 @@ def roll_out(dice: Dice, film: Film, weights: Mapping[str, np.ndarray], *, taugh
     describing, verdict = model.jobs["describe"], model.passing["verdict"]
     describing.features = features = np.zeros((C.FEATURES, *verdict.shape), np.float32)
     from_the_start, swayed = np.ones(shape, bool), dice.chance(0.4)
-    exposed = np.zeros(shape, np.float32)  # seconds under an object that is not marked
     for number, (_, frame, truth) in enumerate(film.shots):
         grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
         np.multiply(cv2.split(frame) if len(cells) == 3 else grey, visible, out=cells)
@@ -77,15 +85,13 @@ def roll_out(dice: Dice, film: Film, weights: Mapping[str, np.ndarray], *, taugh
             model.jobs["decide"].sensitivity = 0.5 + swayed * dice.pick([0, 0, dice.uniform(-0.4, 1)])
         backend.run([model.stages(number, film.interval, None, hold)])
 
-        # Nothing can find what is in the background, since the first frame or because it was missed for long.
-        # Asking for it would teach the network to see things.
         from_the_start &= truth > SHADOW
-        exposed = (exposed + np.float32(film.interval) * (model.state["marked"] == 0)) * (truth == MOVING)
         if not number or not describing.awake.any():
             continue
-        faint = np.abs(model.passing["errors"][:, : shape[0], : shape[1]]).max(0) < 6 * C.NOISE_FLOOR
-        learned = from_the_start | (faint & (exposed > C.LEARN_SECONDS / 2 + film.interval))
-        scored = np.where(truth <= SHADOW, 1, 2 * ((truth == MOVING) & ~learned)).astype(np.uint8)
+        # Nothing can find what has been in the background from the start, or shows no difference from it.
+        # Asking for that would teach the network to see things.
+        findable = (truth == MOVING) & ~from_the_start & _differs(model)[: shape[0], : shape[1]]
+        scored = np.where(truth <= SHADOW, 1, 2 * findable).astype(np.uint8)
         scored = moved(scored * visible, *whole_shift(describing), verdict.shape) * model.passing["seen"]
         wrong = (scored > 0) & ((verdict > 127) != (scored == 2))
         # Frames that are all but right teach little. Objects in the dark teach the wrong thing.

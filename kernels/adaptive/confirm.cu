@@ -51,12 +51,12 @@ INLINE int credit_of(const ConfirmJob& job, const Tally& region) {
     const bool arrived = calm && 2 * region.stirred > area && certainty > SURE;
     const bool glimpsed = job.seconds > BRIEFLY && certainty > SURE / 2;
     if (arrived || glimpsed || region.held > HELD_SHARE * area) return HELD;
-    // Moving by one cell stirs a line of cells, about as long as the region's side.
-    const float moved = lesser(region.stirred / square_root(area), 1.0f);
+    // Moving by one cell stirs a line of cells, at least half as long as the region's side.
+    const float moved = lesser(2 * region.stirred / square_root(area), 1.0f);
     const float inherited = region.credit / greater(float(region.followed), HELD_SHARE * area);
-    const float left = greater(inherited - CREDITS_A_SECOND * job.seconds, 0.0f);
-    // The small term keeps rounding from deciding when the sum is whole.
-    const int credit = int(left + CREDITS_A_SECOND * STIR_CREDIT * moved * certainty + 0.013f);
+    const float left = greater(inherited - greater(CREDITS_A_SECOND * job.seconds, 1.0f), 0.0f);
+    // Just over a half, since means of whole credits often end in one, and the targets must agree.
+    const int credit = int(left + CREDITS_A_SECOND * STIR_CREDIT * moved * certainty + 0.513f);
     if (!calm) return clamp(credit, 1, 2 * SHOWN);
     return credit >= CREDITS_A_SECOND * HELD_CREDIT ? HELD : greater(credit, 1);
 }

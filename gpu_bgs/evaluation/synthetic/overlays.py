@@ -70,7 +70,7 @@ class Snow(_Veil):
 
     def strokes(self, size: Size, time: float) -> list[tuple[NDArray[np.float64], float, float]]:
         flakes = np.random.default_rng(self.seed).random((self.count, 5))
-        near = 0.35 + flakes[:, 2] ** 2
+        near = 0.5 + 0.8 * flakes[:, 2] ** 2
         velocity = (
             self.speed
             * near[:, None]

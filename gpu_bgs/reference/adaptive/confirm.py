@@ -20,9 +20,9 @@ def confirm(job: Job) -> None:
     glimpsed = (job.seconds > C.BRIEFLY) & (certainty > C.SURE / 2)
     followed = ~was_held & (job.credit > 0)
     inherited = total(job.credit * followed) / np.maximum(total(followed), C.HELD_SHARE * area)
-    left = np.maximum(inherited - C.CREDITS_A_SECOND * job.seconds, 0)
-    gained = C.CREDITS_A_SECOND * C.STIR_CREDIT * np.minimum(stirred / np.sqrt(area), 1) * certainty
-    credit = np.clip((left + gained + 0.013).astype(int), 1, None if calm else 2 * C.SHOWN)
+    left = np.maximum(inherited - max(C.CREDITS_A_SECOND * job.seconds, 1), 0)
+    gained = C.CREDITS_A_SECOND * C.STIR_CREDIT * np.minimum(2 * stirred / np.sqrt(area), 1) * certainty
+    credit = np.clip((left + gained + 0.513).astype(int), 1, None if calm else 2 * C.SHOWN)
     held = arrived | glimpsed | (total(was_held) > C.HELD_SHARE * area)
     credit[held | (credit >= C.CREDITS_A_SECOND * C.HELD_CREDIT)] = C.HELD
 
