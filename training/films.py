@@ -13,7 +13,7 @@ from gpu_bgs.evaluation.synthetic.paint import Size
 from training.dice import Dice
 from training.lighting import random_conditions
 from training.material import Material, Replay
-from training.objects import random_object, with_shadows
+from training.objects import random_object, random_swarm, with_shadows
 
 SIZES = ((192, 144), (192, 144), (184, 136), (208, 128), (160, 120))
 THEMES = ("any",) * 9 + ("far", "far", "far", "plain", "plain", "creeping", "leaving", "leaving")
@@ -140,6 +140,8 @@ def random_film(dice: Dice, material: Material) -> Film:
             * (1 + (theme in ("far", "plain")))
         )
     ]
+    if theme == "plain" and not real and dice.chance(0.3):
+        ground.append(random_swarm(dice, backdrop, seconds, interval))
     scene = Scene(
         ground + (with_shadows(dice, objects) if dice.chance(0.5) else objects),
         random_conditions(dice, backdrop, seconds, interval, real=real),

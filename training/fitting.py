@@ -21,11 +21,11 @@ def loss_of(odds: torch.Tensor, labels: torch.Tensor, awake: torch.Tensor) -> to
     """Cross-entropy, Dice's overlap for each example, and a charge for each false alarm."""
     logits, labels = odds * math.log(2), labels.float()
     inside = functional.interpolate(awake[:, None].float(), scale_factor=C.PATCH)[:, 0]
-    known = inside * torch.where(labels == 0, 1, labels.clamp(min=0))
+    known = inside * labels.abs()
     belief, truth = torch.sigmoid(logits) * known, (labels > 0).float()
     overlap = (2 * (belief * truth).sum((1, 2)) + 6) / ((belief + truth * known).sum((1, 2)) + 6)
     # A speck costs nothing by area, yet is an event: charge for the worst of each square far from any object.
-    coarse = functional.avg_pool2d(torch.stack([logits, inside * (labels == 0)], 1), 2)
+    coarse = functional.avg_pool2d(torch.stack([logits, inside * (labels < 0)], 1), 2)
     clear = -functional.max_pool2d(-coarse[:, 1].detach(), 3, 1, 1)
     alarms = functional.softplus(functional.max_pool2d(coarse[:, 0] - 30 * (clear < 1), 8)).mean()
     return (

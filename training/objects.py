@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from gpu_bgs.evaluation.synthetic import Shadowed, Shape
+from gpu_bgs.evaluation.synthetic import Shadowed, Shape, Swarm
 from gpu_bgs.evaluation.synthetic.actors import OUTFITS, POSES, Drawn, Waypoint, scaled_figure
 from gpu_bgs.evaluation.synthetic.paint import Size
 from training.dice import Dice
@@ -135,6 +135,28 @@ def random_object(
         poses = _jointed(dice, material, side * np.array([1 / tall, tall]), ground, plain=theme == "plain")
         stride = side / 8
     return Shape(_path(dice, size, poses[0], seconds, interval, theme), poses, stride)
+
+
+def random_swarm(dice: Dice, backdrop: np.ndarray, seconds: float, interval: float) -> Swarm:
+    """Unlike snow, particles are sharp, and slow for their size."""
+    side, ground = dice.scale(2.5, 10), np.median(backdrop[::8, ::8], (0, 1))
+    count = 3 + int(dice.scale(0.01, 0.2) * backdrop[..., 0].size / side**2)
+    step = min(side / 2, 3) * dice.uniform(0.1, 1) / interval
+    drift, scatter = dice.normal(0, 0.7 * step, 2).tolist(), dice.pick([0, 0.5]) * step
+    colour = (_colour(dice, ground, 0.15) if dice.chance(0.5) else np.full(3, dice.uniform(150, 255))).clip(
+        0, 255
+    )
+    start = dice.uniform(0.01, 0.3) * seconds * dice.chance(0.8)
+    return Swarm(
+        min(count, 250),
+        side,
+        tuple(colour.tolist()),
+        tuple(drift),
+        scatter,
+        start,
+        dice.chance(0.4),
+        dice.seed(),
+    )
 
 
 def with_shadows(dice: Dice, actors: list[Drawn]) -> list[Drawn]:

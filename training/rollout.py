@@ -21,7 +21,7 @@ class Example(NamedTuple):
     features: torch.Tensor
     """Rows x columns x FEATURES."""
     labels: torch.Tensor
-    """0 for the background, -1 for unknown, and on an object the weight of each of its cells."""
+    """Each cell's weight in the loss: positive on objects, negative on the background, 0 if unknown."""
     awake: torch.Tensor
     """A flag for each patch."""
 
@@ -43,10 +43,14 @@ def _differs(model: CellModel) -> np.ndarray:
 
 
 def _labels(scored: np.ndarray) -> np.ndarray:
-    """A small object matters nearly as much as a large one, so its few cells weigh more."""
+    """A small object matters nearly as much as a large one, so its few cells weigh more.
+
+    So do those around it, or it would be marked too large.
+    """
     _, objects, measures, _ = cv2.connectedComponentsWithStats((scored == 2).view(np.uint8))
-    weights = np.clip(np.sqrt(150 / measures[:, cv2.CC_STAT_AREA].clip(1)), 1, 6)
-    return np.where(scored == 2, weights[objects], scored - 1.0).astype(np.float16)
+    weights = np.clip(np.sqrt(150 / measures[:, cv2.CC_STAT_AREA].clip(1)), 1, 6).astype(np.float32)[objects]
+    around = (1 + cv2.dilate(weights * (scored == 2), np.ones((5, 5), np.uint8)).clip(1)) / 2
+    return np.select([scored == 2, scored == 1], [weights, -around]).astype(np.float16)
 
 
 def _crop(

@@ -118,6 +118,11 @@ def test_a_speck_that_travels_is_an_event():
     assert motions(run(Scene([speck], backdrop=YARD // 6).film(2.5, fps=25), min_size=3))
 
 
+def test_a_swarm_of_particles_is_not_snow():
+    swarm = synthetic.Swarm(120, 6, (200, 200, 200), start=0.5, scatter=8)
+    run(Scene([swarm], backdrop=np.full((8, 8, 3), 60, np.uint8)).film(3)).during(1).assert_f_above(0.85)
+
+
 def test_a_ghost_that_fills_a_small_zone_clears():
     person = Walker([(-1, 0.5, 0.9), (2, 0.5, 0.9), (4, 1.2, 0.9)])
     zone = [[0.48, 0.52], [0.52, 0.52], [0.52, 0.64], [0.48, 0.64]]

@@ -1,6 +1,6 @@
 """Seeded scenes with people, lights, weather and a noisy camera, and the truth about what moves in them."""
 
-from .actors import Actor, Board, Shadowed, Shape, Walker
+from .actors import Actor, Board, Shadowed, Shape, Swarm, Walker
 from .backdrops import collage
 from .codec import through_h264
 from .conditions import Conditions, switch
@@ -24,6 +24,7 @@ __all__ = [
     "Shape",
     "Shot",
     "Snow",
+    "Swarm",
     "Walker",
     "Web",
     "Wind",

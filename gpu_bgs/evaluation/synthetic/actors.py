@@ -105,6 +105,41 @@ class Shape(Actor):
 
 
 @dataclass(frozen=True)
+class Swarm:
+    """From `start` on, `count` particles of about `side` pixels, as under a microscope.
+
+    They drift at `drift` pixels a second, and each also goes its own way at about `scatter`.
+    """
+
+    count: int
+    side: float
+    colour: Colour
+    drift: tuple[float, float] = (30, 0)
+    scatter: float = 0
+    start: float = 0
+    square: bool = False
+    seed: int = 0
+
+    def draw(self, picture: NDArray[np.uint8], truth: NDArray[np.uint8], time: float) -> None:
+        if time < self.start:
+            return
+        rng, span = np.random.default_rng(self.seed), np.add(truth.shape[::-1], 2 * self.side)
+        starts, velocities = (
+            rng.random((self.count, 2)) * span,
+            rng.normal(self.drift, self.scatter, (self.count, 2)),
+        )
+        places = (starts + velocities * time) % span - self.side
+        for (x, y), radius in zip(
+            places.astype(int).tolist(), self.side / 2 * rng.uniform(0.8, 1.2, self.count), strict=True
+        ):
+            for canvas, ink in ((picture, self.colour), (truth, MOVING)):
+                if self.square:
+                    cv2.rectangle(canvas, (x, y, round(2 * radius), round(2 * radius)), ink, -1)
+                else:
+                    cv2.circle(canvas, (x, y), round(radius), ink, -1)
+
+
+@dataclass(frozen=True)
 class Shadowed:
     """An actor whose outline falls on the ground, `lean` across and `length` up for each pixel of height.
 
