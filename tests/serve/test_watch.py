@@ -41,13 +41,24 @@ def test_files_give_every_frame_and_what_a_lone_subtractor_finds(backend, tmp_pa
         tracker, events = EventTracker(name, subtractor.options), []
         with open_source(sources[name], device=subtractor.backend) as source:
             for item, frame in zip(items, source, strict=True):
-                found = subtractor.detect(frame.image, time=frame.time)
+                found = subtractor.detect(frame.pixels, time=frame.time)
                 events += tracker.update(found, frame.time, frame.number)
                 assert (item.frame, item.time) == (frame.number, frame.time)
                 assert np.array_equal(to_host(item.image), to_host(frame.image))
                 assert np.array_equal(item.boxes, found.boxes)
         assert events_of(items) == events + tracker.finish()
         assert events_of(items)[-1]["type"] == "motion_end"
+
+
+def test_watch_and_detect_agree_on_a_folder_of_12_bit_frames(command, tmp_path):
+    folder = tmp_path / "frames"
+    folder.mkdir()
+    scene = Scene([Walker([(3, 0.1, 0.9), (5, 0.9, 0.9)])], size=(160, 120))
+    for number, shot in enumerate(scene.film(6, fps=10)):
+        cv2.imwrite(folder / f"{number}.png", shot.frame.astype(np.uint16) * 16)
+    items = watch_all({str(folder): folder}, defaults={"fps": 10})[str(folder)]
+    assert events_of(items, "motion_start")
+    assert events_of(items) == command("detect", folder, "--fps", 10).events()
 
 
 def test_grey_sources_give_colour_images(tmp_path):
@@ -65,7 +76,7 @@ def test_frames_that_max_fps_skips_are_not_yielded(walk):
 def test_max_fps_picks_the_frames_that_a_lone_subtractor_does(walk, max_fps):
     subtractor = gpu_bgs.BackgroundSubtractor(max_fps=max_fps)
     with open_source(walk) as source:
-        found = {frame.number: subtractor.detect(frame.image, time=frame.time) for frame in source}
+        found = {frame.number: subtractor.detect(frame.pixels, time=frame.time) for frame in source}
     items = watch_all({"a": walk}, defaults={"max_fps": max_fps})["a"]
     assert [item.frame for item in items] == [number for number in found if not found[number].skipped]
     assert all(np.array_equal(item.boxes, found[item.frame].boxes) for item in items)
