@@ -78,6 +78,9 @@ class Backend(ABC):
 
         return start
 
+    def spare_cores(self, spare: bool) -> None:  # noqa: B027
+        """While true, the calling thread's work runs on it alone: that is slower, but takes less CPU time."""
+
     def adopt_thread(self) -> None:  # noqa: B027
         """Give one of the library's own threads this device and a stream, for good."""
 

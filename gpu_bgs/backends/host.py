@@ -1,6 +1,7 @@
 """The `cpu` backend: the CUDA kernels' source, compiled for the host and run on a thread pool."""
 
 import ctypes
+import threading
 from array import array
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -37,6 +38,10 @@ class HostBackend(Backend):
         )
         self._run_plans = _runner(self.compiler)
         self._entries: dict[Kernel, list[int]] = {}
+        self._caller = threading.local()
+
+    def spare_cores(self, spare: bool) -> None:
+        self._caller.threads = 1 if spare else self.threads
 
     def aligned(self, shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
         # NumPy's arrays begin 16 bytes into a line, so that every vector load of them would touch two.
@@ -73,7 +78,7 @@ class HostBackend(Backend):
                 steps += rows
                 positions += width * height
             bounds.append(len(steps) // 4)
-        threads = min(self.threads, 1 + positions // _POSITIONS_PER_THREAD)
+        threads = min(getattr(self._caller, "threads", self.threads), 1 + positions // _POSITIONS_PER_THREAD)
         counters = array("q", bytes(_LINE_BYTES * bounds[-1] * (threads + 1)))
 
         # A thread may start after this call has returned, so the closure keeps the tables alive.

@@ -41,7 +41,7 @@ class MonitorGroup:
         self.monitors: dict[str, Monitor] = {}
         self._models = CameraGroup(backend=backend, threads=threads)
         self.backend, self._threads = self._models.backend, threads
-        self._adopt_thread = get_backend(self.backend, threads).adopt_thread
+        self._device = get_backend(self.backend, threads)
         self._warm_up = KernelWarmUp(self.backend, threads) if warm_up else None
         self._woken: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._with_frames: list[str] = []
@@ -87,13 +87,15 @@ class MonitorGroup:
 
         An item with neither a frame nor events means that a recording has finished.
         """
-        self._adopt_thread()
+        self._device.adopt_thread()
         monitors = self._wait(wait)
         # Recordings can wait, so they do while a live camera is behind.
         behind = any(monitor.state.live and len(monitor.reader.queue) > 1 for monitor in monitors)
+        self._device.spare_cores(not behind and all(monitor.state.live for monitor in monitors))
         self._analyse([each for each in monitors if (each.state.live or not behind) and each.has_frame])
         items = [item for monitor in monitors if (item := monitor.publish())]
         self._with_frames = [monitor.settings.name for monitor in monitors if monitor.has_frame]
+        self._device.spare_cores(False)
         return items
 
     def close(self) -> None:

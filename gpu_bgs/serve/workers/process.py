@@ -20,6 +20,7 @@ class ProcessLink:
     """Not `multiprocessing`, whose pipes wait for ever if the other side freezes in mid-message."""
 
     timeout = 15.0
+    open_timeout: float | None = 300.0
     grace = 0.0
 
     def __init__(self) -> None:

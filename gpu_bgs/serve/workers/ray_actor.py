@@ -37,6 +37,7 @@ class Actor:
 
 class ActorLink:
     timeout = CALL_TIMEOUT
+    open_timeout: float | None = None  # An actor waits until a node has room for it.
     grace = LEASE
 
     def __init__(self, actor: Any) -> None:

@@ -75,6 +75,8 @@ class Link(Protocol):
 
     timeout: float
     """Seconds without an answer after which the host counts as hung."""
+    open_timeout: float | None
+    """The same for the first answer, which waits for the host to start and to compile."""
     grace: float
     """Seconds after `kill` within which the host has certainly ended."""
 
@@ -88,7 +90,7 @@ class RemoteWorker:
     """Stands for one host's worker. No call is ever retried: that could teach a model one frame twice."""
 
     def __init__(self, link: Link, backend: str, threads: int | None) -> None:
-        """Waits for as long as the host takes to find room, start and compile."""
+        """Waits until the host is ready."""
         self.closed = threading.Event()
         self._link = link
         self.name = ""
@@ -115,10 +117,11 @@ class RemoteWorker:
 
     def _call(self, method: str, *arguments: Any) -> Any:
         link = self._link
+        timeout = link.timeout if self.name else link.open_timeout
         try:
-            result, failure, records = link.call(method, arguments, link.timeout if self.name else None)
+            result, failure, records = link.call(method, arguments, timeout)
         except TimeoutError:
-            failure = f"no answer for {link.timeout:g} s."
+            failure = f"no answer for {timeout:g} s."
         except ConnectionError as error:
             failure = str(error)
         else:
