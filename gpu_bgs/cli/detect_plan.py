@@ -101,7 +101,9 @@ def make_plans(
         plans.append(SourcePlan(source, pieces[source], name, stamps[source], *paths))
     _prepare(plans, outputs, [name for name in (*sources, *other_inputs) if not is_live(name)], progress)
     if progress and progress.is_resumed:
-        log.info("Resuming: %d recordings are finished, and %d to go.", len(pieces) - len(plans), len(plans))
+        log.info(
+            "Resuming. Recordings finished: %d; still to read: %d.", len(pieces) - len(plans), len(plans)
+        )
     return plans
 
 

@@ -8,6 +8,8 @@ import sys
 import tomllib
 from datetime import UTC, datetime
 
+import cv2
+import numpy as np
 import pytest
 
 from gpu_bgs.options import Options
@@ -262,3 +264,17 @@ def test_motion_that_goes_on_has_its_best_picture_so_far(browser, tmp_path, star
         page.goto(server.url)
         page.get_by_text("Motion began").click()
         wait_until(page.locator("dialog img"), IS_LOADED)
+
+
+def test_drawing_keeps_a_zone_s_own_settings_and_leaves_masks_alone(browser, walk, tmp_path):
+    cv2.imwrite(str(tmp_path / "lawn.png"), np.tri(60, 80, dtype=np.uint8) * 255)
+    camera = {"source": walk, "zones.lawn": "lawn.png", "exclude": "lawn.png"}
+    camera |= {"zones.porch.points": PORCH, "zones.porch.sensitivity": 0.7}
+    with Server(tmp_path, {"door": camera}) as server, new_page(browser) as page:
+        server.wait_for(lambda: True)
+        page.goto(f"{server.url}/#camera?name=door")
+        expect(page.locator("#shapes text")).to_have_text(["lawn", "porch", "excluded"])
+        page.get_by_role("button", name="Draw zones and lines").click()
+        text = page.locator("#toml").input_value()
+    assert tomllib.loads(text) == {"zones": {"porch": {"points": PORCH, "sensitivity": 0.7}}}
+    assert "# zones.lawn is a mask image" in text and "# exclude is a mask image" in text

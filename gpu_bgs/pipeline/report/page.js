@@ -18,7 +18,11 @@ filters.oninput = () => {
 function play(tile) {
   const link = $("a", (playing = tile));
   const picture = $("img", tile)?.cloneNode() ?? "";
-  const video = Object.assign(document.createElement("video"), { controls: true, autoplay: true, muted: true });
+  const video = Object.assign(document.createElement("video"), {
+    controls: true,
+    autoplay: true,
+    muted: true,
+  });
   const showPicture = () => {
     $("#unplayable").hidden = !video.isConnected;
     video.replaceWith(picture);
@@ -30,7 +34,8 @@ function play(tile) {
   const videos = link.dataset.videos.split(" ").filter(Boolean);
   video.onended = () => videos.length && (video.src = videos.shift());
   video.onended();
-  $("h2", dialog).textContent = `${$("h2", tile.closest("section")).textContent} · ${$("b", tile).textContent}`;
+  $("h2", dialog).textContent =
+    `${$("h2", tile.closest("section")).textContent} · ${$("b", tile).textContent}`;
   $("#player").replaceChildren(video.src ? video : picture);
   $("#unplayable").hidden = true;
   $("#file").href = link.href;

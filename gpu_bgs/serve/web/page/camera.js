@@ -19,7 +19,12 @@ function draw() {
 
 function listObject(thing) {
   const zones = thing.zones.length ? ` in ${thing.zones.join(", ")}` : "";
-  return element("li", {}, element("strong", {}, objectName(thing)), ` ${thing.moving ? "moving" : "stopped"}${zones}`);
+  return element(
+    "li",
+    {},
+    element("strong", {}, objectName(thing)),
+    ` ${thing.moving ? "moving" : "stopped"}${zones}`,
+  );
 }
 
 const refresh = oneAtATime(async () => {
@@ -61,7 +66,10 @@ export function update(status) {
   const camera = status.cameras.find((each) => each.name === name);
   page.dataset.state = camera ? stateOf(camera) : "unknown";
   setText($("#camera-state"), page.dataset.state);
-  setText($("#camera-trouble"), camera ? trouble(camera, status.time) : "The config has no camera of this name.");
+  setText(
+    $("#camera-trouble"),
+    camera ? trouble(camera, status.time) : "The config has no camera of this name.",
+  );
   const work = camera?.frames ? ` · ${counted(camera.frames, "frame")} · decoded on ${camera.decoder}` : "";
   setText($("#camera-facts"), camera ? facts(camera) + work : "");
   showLatest(status, name);

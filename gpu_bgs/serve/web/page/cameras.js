@@ -12,7 +12,8 @@ let wantedState = "all";
 
 // Only pictures on screen are fetched, so a site of hundreds costs the server no more than one of a dozen.
 const observer = new IntersectionObserver((entries) => {
-  for (const { target, isIntersecting } of entries) cards.get(target.dataset.name)?.setOnScreen(isIntersecting);
+  for (const { target, isIntersecting } of entries)
+    cards.get(target.dataset.name)?.setOnScreen(isIntersecting);
 });
 
 class Card {
@@ -109,7 +110,10 @@ export function update(status) {
     cards.delete(name);
   }
   for (const name of names) if (!cards.has(name)) cards.set(name, new Card(name));
-  setChildren($("#cameras"), cameras.map((camera) => cards.get(camera.name).node));
+  setChildren(
+    $("#cameras"),
+    cameras.map((camera) => cards.get(camera.name).node),
+  );
   applyFilters();
   for (const camera of cameras) cards.get(camera.name).show(camera, status.time);
   showLatest(status);

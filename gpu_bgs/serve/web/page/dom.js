@@ -22,7 +22,8 @@ export function setText(node, text) {
 
 /** Leaves an equal list alone, so that focus survives and a click in progress still lands. */
 export function setChildren(parent, children) {
-  const same = children.length === parent.children.length && children.every((child, i) => child === parent.children[i]);
+  const same =
+    children.length === parent.children.length && children.every((child, i) => child === parent.children[i]);
   if (!same) parent.replaceChildren(...children);
 }
 

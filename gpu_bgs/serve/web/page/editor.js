@@ -64,7 +64,12 @@ function listShape(shape) {
     shapes.splice(shapes.indexOf(shape), 1);
     showAll();
   };
-  return element("li", { className: shape.kind }, shape.kind === "exclude" ? element("span", {}, noun) : name, remove);
+  return element(
+    "li",
+    { className: shape.kind },
+    shape.kind === "exclude" ? element("span", {}, noun) : name,
+    remove,
+  );
 }
 
 function showAll() {
@@ -100,7 +105,9 @@ svg.onpointerdown = (event) => {
   if (!isOpen() || event.button) return;
   const point = pointOf(event);
   if (unfinished) return void addPoint(point);
-  const inReach = shapes.flatMap((shape) => shape.points ?? []).filter((each) => pixelsBetween(point, each) < REACH);
+  const inReach = shapes
+    .flatMap((shape) => shape.points ?? [])
+    .filter((each) => pixelsBetween(point, each) < REACH);
   [dragged] = inReach.sort((a, b) => pixelsBetween(point, a) - pixelsBetween(point, b));
   svg.setPointerCapture(event.pointerId);
 };
@@ -111,7 +118,8 @@ svg.onpointermove = (event) => {
 };
 svg.onlostpointercapture = () => (dragged = null);
 
-for (const button of document.querySelectorAll("[data-add]")) button.onclick = () => begin(button.dataset.add);
+for (const button of document.querySelectorAll("[data-add]"))
+  button.onclick = () => begin(button.dataset.add);
 $("#finish").onclick = finish;
 $("#undo").onclick = () => {
   if (!unfinished.points.pop()) unfinished = null;

@@ -26,7 +26,11 @@ export function entry(event, formatTime) {
   const picture = element("span", { className: "picture" });
   if (event.snapshot) {
     const src = mediaAddress(event.snapshot, { ...event.query, size: THUMBNAIL_SIDE });
-    const image = element("img", { loading: "lazy", src, alt: `Best picture of the event on ${event.camera}` });
+    const image = element("img", {
+      loading: "lazy",
+      src,
+      alt: `Best picture of the event on ${event.camera}`,
+    });
     image.onerror = () => image.remove();
     picture.append(image);
   }
@@ -63,7 +67,8 @@ export function latestEvents(list) {
     const isEndOf = (start, end) => end.camera === start.camera && end.start === start.time;
     const hasEnded = (event) => event.type === "motion_start" && found.some((end) => isEndOf(event, end));
     const events = found.filter((event) => !hasEnded(event)).slice(0, LATEST_COUNT);
-    for (const event of events) if (event.type === "motion_start") Object.assign(event, draftOf(status, event.camera));
+    for (const event of events)
+      if (event.type === "motion_start") Object.assign(event, draftOf(status, event.camera));
     const keyed = events.map((event) => [JSON.stringify(event), event]);
     items = new Map(keyed.map(([key, event]) => [key, items.get(key) ?? entry(event)]));
     setChildren(list, [...items.values()]);
@@ -113,7 +118,9 @@ function media({ snapshot, query, clip, clips = clip ? [clip] : [], camera }) {
   if (snapshot) {
     const src = mediaAddress(snapshot, query);
     const image = element("img", { src, alt: `Best picture of the event on ${camera}` });
-    parts.push(element("figure", {}, image, element("a", { href: src, target: "_blank" }, "Open the picture")));
+    parts.push(
+      element("figure", {}, image, element("a", { href: src, target: "_blank" }, "Open the picture")),
+    );
     image.onerror = () => image.parentNode.replaceWith(note("The picture is no longer kept."));
   }
   if (clips.length) parts.push(player(clips));
@@ -140,7 +147,9 @@ async function show(item) {
   };
   const known = Object.entries(facts).filter(([, value]) => value);
   $("#event-title").textContent = headline(event);
-  $("#event-facts").replaceChildren(...known.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
+  $("#event-facts").replaceChildren(
+    ...known.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]),
+  );
   $("#event-media").replaceChildren();
   $("#newer-event").disabled = item === entries[0];
   $("#older-event").disabled = item === entries.at(-1);

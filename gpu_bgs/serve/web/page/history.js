@@ -54,7 +54,10 @@ async function fetchPage(asked, cursor) {
   if (asked !== search) return null;
   const failed = page instanceof Error;
   const problem = page instanceof Refusal ? page.message : "The server does not answer.";
-  setText($("#history-note"), failed ? problem : page.events.length || asked.keys.size ? "" : "No events match.");
+  setText(
+    $("#history-note"),
+    failed ? problem : page.events.length || asked.keys.size ? "" : "No events match.",
+  );
   return failed ? null : page;
 }
 
@@ -87,7 +90,12 @@ function setOptions(select, anyLabel, names) {
 }
 
 export function open(filters) {
-  const asked = { filters, query: queryOf(filters), keys: new Set(), loadNewest: oneAtATime(() => loadNewest(asked)) };
+  const asked = {
+    filters,
+    query: queryOf(filters),
+    keys: new Set(),
+    loadNewest: oneAtATime(() => loadNewest(asked)),
+  };
   search = asked;
   for (const name of ["camera", "zone", "since", "until"]) {
     const value = filters.get(name) ?? "";
@@ -101,13 +109,27 @@ export function open(filters) {
 
 export function update({ cameras }) {
   const chosen = cameras.filter((camera) => [null, camera.name].includes(search.filters.get("camera")));
-  setOptions(fields.camera, "All cameras", cameras.map((camera) => camera.name));
-  setOptions(fields.zone, "Any zone", chosen.flatMap((camera) => camera.zones));
+  setOptions(
+    fields.camera,
+    "All cameras",
+    cameras.map((camera) => camera.name),
+  );
+  setOptions(
+    fields.zone,
+    "Any zone",
+    chosen.flatMap((camera) => camera.zones),
+  );
   search.loadNewest();
 }
 
 fields.type.append(...Object.entries(KINDS).map(([label, types]) => new Option(label, types)));
-form.onchange = () => location.replace(linkTo("history", [...new FormData(form)].filter(([, value]) => value)));
+form.onchange = () =>
+  location.replace(
+    linkTo(
+      "history",
+      [...new FormData(form)].filter(([, value]) => value),
+    ),
+  );
 form.onsubmit = (event) => event.preventDefault();
 $("#older").onclick = oneAtATime(async () => {
   const page = await fetchPage(search, search.cursor);

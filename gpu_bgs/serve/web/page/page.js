@@ -58,7 +58,8 @@ function route() {
   const [wanted, query] = location.hash.slice(1).split("?");
   const name = Object.hasOwn(VIEWS, wanted) ? wanted : "cameras";
   for (const main of document.querySelectorAll("main")) main.hidden = main.id !== `${name}-view`;
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+  for (const link of document.querySelectorAll("nav a"))
+    link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
   $("#event").close();
   view = VIEWS[name];
   view.open(new URLSearchParams(query));

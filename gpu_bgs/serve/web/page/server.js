@@ -11,7 +11,8 @@ export function address(route, query = {}) {
   return url;
 }
 
-export const mediaAddress = (path, query) => address(`media/${path.split("/").map(encodeURIComponent).join("/")}`, query);
+export const mediaAddress = (path, query) =>
+  address(`media/${path.split("/").map(encodeURIComponent).join("/")}`, query);
 
 /** The server answered, but not with what was asked for. */
 export class Refusal extends Error {

@@ -16,12 +16,18 @@ function label(text, [x, y], anchor = x > svg.clientWidth * 0.8 ? "end" : "start
 /** Names the two sides of a line as events do: looking from its first point to its second. */
 function sideLabels([[x0, y0], [x1, y1]]) {
   const scale = SIDE_LABEL_DISTANCE / (Math.hypot(x1 - x0, y1 - y0) || 1);
-  const beside = (sign) => [(x0 + x1) / 2 + sign * (y1 - y0) * scale, (y0 + y1) / 2 - sign * (x1 - x0) * scale + 4];
+  const beside = (sign) => [
+    (x0 + x1) / 2 + sign * (y1 - y0) * scale,
+    (y0 + y1) / 2 - sign * (x1 - x0) * scale + 4,
+  ];
   return [label("left", beside(1), "middle"), label("right", beside(-1), "middle")];
 }
 
 /** One of `/view`'s shapes. It has `points` or, if it comes from a mask image, `outlines`. */
-export function drawShape({ kind, name, points, outlines = [points] }, { handles = false, closed = true } = {}) {
+export function drawShape(
+  { kind, name, points, outlines = [points] },
+  { handles = false, closed = true } = {},
+) {
   const paths = outlines.filter((path) => path.length).map((path) => path.map(toPixels));
   const group = svgElement("g", { class: kind });
   if (!paths.length) return group;

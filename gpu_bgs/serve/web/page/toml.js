@@ -17,7 +17,8 @@ export function mistakeIn(shapes) {
     const twin = shapes.find((other) => other !== shape && other.kind === kind && other.name === name);
     if (name === "") return "Give each zone and line a name.";
     if (twin && name !== null) return `Two ${kind} are named ${name}.`;
-    if (twin && !twin.points) return "This camera's excluded area is a mask image, so no polygon can be added to it.";
+    if (twin && !twin.points)
+      return "This camera's excluded area is a mask image, so no polygon can be added to it.";
     if (!points) continue;
     if (kind === "lines" ? String(points[0]) === String(points[1]) : !hasArea(points)) {
       return `${name ?? "An excluded area"} has no size. Drag its points apart.`;
@@ -35,7 +36,10 @@ function assignment({ kind, name, points, settings = {} }) {
 export function toToml(camera, shapes) {
   const excluded = shapes.filter((shape) => shape.kind === "exclude" && shape.points);
   const others = shapes.filter((shape) => !excluded.includes(shape));
-  const lines = [`# Under [cameras.${key(camera)}], in place of its zones, lines and exclude:`, ...others.map(assignment)];
+  const lines = [
+    `# Under [cameras.${key(camera)}], in place of its zones, lines and exclude:`,
+    ...others.map(assignment),
+  ];
   if (excluded.length) lines.push(`exclude = [${excluded.map((shape) => array(shape.points)).join(", ")}]`);
   return `${lines.join("\n")}\n`;
 }

@@ -6,7 +6,9 @@ export function span(seconds) {
   if (seconds < 10) return `${Math.max(seconds, 0).toFixed(1)}\u00a0s`;
   if (seconds < 120) return `${Math.round(seconds)}\u00a0s`;
   if (seconds < 7200) return `${Math.round(seconds / 60)}\u00a0min`;
-  return seconds < 172800 ? `${Math.round(seconds / 3600)}\u00a0h` : counted(Math.round(seconds / 86400), "day");
+  return seconds < 172800
+    ? `${Math.round(seconds / 3600)}\u00a0h`
+    : counted(Math.round(seconds / 86400), "day");
 }
 
 export const day = (time) => new Date(time * 1000).toLocaleDateString([], { dateStyle: "full" });
