@@ -83,7 +83,6 @@ def change_status(page, change):
 def test_what_set_off_that_event(visit, screen):
     page = visit(**screen)
     page.get_by_role("link", name="History").click()
-    page.get_by_label("Camera").first.wait_for(state="attached")
     page.locator("select[name=camera]").select_option("door")
     tile = page.locator("#history li")
     expect(tile).to_have_text([re.compile("door.*Motion for .* in porch")])
@@ -203,10 +202,12 @@ def test_a_changed_token_is_named(browser, walk, tmp_path):
 def test_the_large_view_shows_objects(visit):
     page = visit("camera?name=Café Tromsø")
     expect(page.locator("#objects li")).to_have_text([re.compile(r"object \d+ moving")])
-    box, picture = page.locator("#boxes rect").bounding_box(), page.locator("#stage img").bounding_box()
     # In the film's last frame the walker is 0.6 of the way across.
-    assert box["x"] < picture["x"] + 0.6 * picture["width"] < box["x"] + box["width"]
-    assert picture["width"] > 800
+    is_on_the_walker = """(svg) => {
+        const { x, width } = svg.querySelector("#boxes rect").getBBox();
+        return svg.clientWidth > 800 && x < 0.6 * svg.clientWidth && 0.6 * svg.clientWidth < x + width;
+    }"""
+    wait_until(page.locator("#stage svg"), is_on_the_walker)
 
 
 @both_widths
