@@ -2,8 +2,8 @@
 
     python -m benchmarks.report_cost
 
-The video is a generated room in which someone walks half of the time, with an event every 6 s: far busier than
-most cameras. Start-up is left out, since it would make the report's share look smaller.
+The video is a generated room in which someone walks half of the time, with an event every 6 s: far busier
+than most cameras. Start-up is left out, since it would make the report's share look smaller.
 """
 
 import argparse

@@ -18,7 +18,7 @@ class Preview(NamedTuple):
 
 
 def make_preview(item: Item | None, side: int, marked: bool) -> Preview | None:
-    """The mask is always tinted. Without `marked`, the objects and the zones are left for the page to draw."""
+    """The mask is always tinted. Without `marked`, the objects and the zones are left to the page."""
     if item is None or item.subtractor is None or (found := item.detection) is None:
         return None
     picture, mask = picture_of(item, side), to_host(found.mask)

@@ -61,7 +61,7 @@ class Report:
             file.write(page.encode(errors="backslashreplace"))
 
     def _video_links(self, review: Review, motion: Event) -> list[str]:
-        """Relative addresses of the files that show an event, with fragments that limit them to its stretch."""
+        """Relative addresses of the files that show an event, with fragments that play its stretch."""
         start, end = motion["start"], motion["time"]
         if self.clips and (clips := clips_of(motion)):
             begins = [start - motion["clip_offset"], *[None] * (len(clips) - 1)]
