@@ -68,7 +68,7 @@ class ClipMuxer:
     def __init__(self, ring: PacketRing, clip_format: ClipFormat, key_frame: StoredPacket) -> None:
         self._zero = key_frame.shown
         self._tracks = ring.tracks if clip_format.sound else ring.tracks[:1]
-        self._period = 1 / ring.fps
+        self._period, self._decoding_lead = 1 / ring.fps, ring.decoding_lead
         self._file = _NotedWrites()
         options = _FLUSHING | _MUXER_OPTIONS.get(clip_format.muxer, {})
         self._container = av.open(self._file, "w", clip_format.muxer, container_options=options)
@@ -86,8 +86,9 @@ class ClipMuxer:
         tick = float(time_base)
         packet = av.Packet(stored.data)
         packet.stream, packet.time_base, packet.is_keyframe = self._streams[track], time_base, stored.is_key
+        time = stored.time - self._zero - self._decoding_lead * (track == PICTURE)
         # Muxers refuse a stamp that does not grow.
-        decoded = round(max((stored.time - self._zero) / tick, self._last_stamps[track] + 1))
+        decoded = round(max(time / tick, self._last_stamps[track] + 1))
         self._last_stamps[track] = packet.dts = decoded
         packet.pts = max(round((stored.shown - self._zero) / tick), decoded)
         packet.duration = round((stored.duration or self._period * (track == PICTURE)) / tick)

@@ -27,6 +27,7 @@ PICTURE = 0
 _INTERLEAVE = 3.0
 # Sound that is further from its picture than this runs on another clock.
 _OTHER_CLOCK = 10.0
+_LONGEST_REORDERING = 1.0
 # What Python needs to hold a packet, beside its data.
 _BYTES_PER_PACKET = 300
 _BYTES_PER_LOAD = 1 << 19
@@ -58,6 +59,8 @@ class PacketRing:
         self.size = 0
         self.dropped_until = -math.inf
         """The time of the last picture that is no longer held."""
+        self.decoding_lead = 0.0
+        """How much earlier pictures must be decoded than their times say. RTSP sends only display times."""
         self.ended = False
         self._is_live, self._limit = live, limit
         self._packets: list[list[StoredPacket]] = []
@@ -192,7 +195,9 @@ class PacketRing:
         time = timeline.place(decoded)
         if shown is None or timeline.origin is None:
             return time, time
-        return time, max(round(shown - timeline.origin, 6), time)
+        shown = max(round(shown - timeline.origin, 6), time - _LONGEST_REORDERING)
+        self.decoding_lead = max(self.decoding_lead, time - shown)
+        return time, shown
 
     def _time_sound(self, packet: AnyPacket, track: int) -> tuple[float, float]:
         stamp = self._seconds(track, packet.dts)

@@ -140,6 +140,19 @@ def test_a_clip_that_was_never_closed_plays(video, tmp_path, name):
     assert pictures(path)[:40] == pictures(video(name))[:40]
 
 
+def test_reordered_pictures_that_come_with_only_display_times_keep_them(video, tmp_path):
+    ring, packets = stream(video("plain.mp4"), math.inf)
+    for packet in packets:
+        packet.dts = packet.pts
+        ring.add(packet)
+    cutter = ClipCutter(files := Files(), merge=False, longest=math.inf, same_kind=False)
+    cutter.follow(ring, 0)
+    cutter.begin(1, 1, 7)
+    cutter.follow(None, 0)
+    with open_source(files.save(tmp_path)[0]) as clip:
+        assert [frame.time for frame in clip] == pytest.approx(np.arange(50) / FPS, abs=0.005)
+
+
 def test_a_full_ring_drops_its_oldest_and_a_clip_resumes_at_a_key_frame(video, tmp_path):
     limit = video("plain.mp4").stat().st_size // 2
     ring, packets = stream(video("plain.mp4"), limit)
