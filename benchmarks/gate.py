@@ -78,8 +78,25 @@ def named(
     }
 
 
+def found_in_frames(
+    model: Model, images: list[np.ndarray], truths: list[dict[int, tuple[int, ...]]]
+) -> set[int]:
+    """The objects that the model finds in any frame. Trying the best views first saves most of the calls."""
+    views = [
+        (area_of(rect), index, number) for index, truth in enumerate(truths) for number, rect in truth.items()
+    ]
+    height, width = images[0].shape[:2]
+    found, tried = set(), set()
+    for _, index, number in sorted(views, reverse=True):
+        if number not in found and index not in tried:
+            tried.add(index)
+            picture = cv2.resize(images[index], (round(width * FRAME_HEIGHT / height), FRAME_HEIGHT))
+            found |= named(model, picture, (0, 0, width, height), truths[index])
+    return found
+
+
 def measure(path: Path, model: Model | None) -> Counter[str]:
-    subtractor, crops = gpu_bgs.BackgroundSubtractor(), 0
+    subtractor, crops, images = gpu_bgs.BackgroundSubtractor(), 0, []
     everyone, cropped, in_crops, in_frames = set(), set(), set(), set()
     with open_source(path) as source:
         truths = true_objects(path, source.fps)
@@ -95,11 +112,9 @@ def measure(path: Path, model: Model | None) -> Counter[str]:
                 if model and (seen := named(model, image, square, truth)):
                     in_crops |= seen
                     subtractor.label(thing.id, "found")
-            # A frame whose objects are all found already cannot change the count, so it is not run.
-            if model and truth.keys() - in_frames:
-                scale = FRAME_HEIGHT / found.size[1]
-                picture = cv2.resize(frame.image, None, fx=scale, fy=scale)
-                in_frames |= named(model, picture, (0, 0, *found.size), truth)
+            images.append(frame.image)
+    if model:
+        in_frames = found_in_frames(model, images, truths)
     counts = {"Frames": len(truths), "Crops": crops, "Objects": len(everyone), "In a crop": len(cropped)}
     return Counter(
         counts | ({"Found in crops": len(in_crops), "Found in frames": len(in_frames)} if model else {})

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from gpu_bgs import Options
 from gpu_bgs.backends import get_backend
-from gpu_bgs.backends.images import Levels
 from gpu_bgs.detection.boxes import BoxFinder, report_length
 from gpu_bgs.detection.grid import FrameFormat, Grid
 
@@ -17,7 +16,7 @@ def boxes_of(marked, name, min_area=0):
     """Return the boxes, and the cells that are left when smaller components are erased."""
     backend = get_backend(name)
     with backend.scope():
-        grid = Grid(backend, FrameFormat(*marked.shape, 1, "uint8"), 1, Levels(0, 1), Options())
+        grid = Grid(backend, FrameFormat(*marked.shape, 1, "uint8"), 1, Options())
         cells = backend.upload(marked.astype(np.uint8))
         finder = BoxFinder(grid, marked=cells, min_area=min_area, erase=True)
         report = backend.xp.empty(report_length(grid.slots), np.int32)

@@ -128,6 +128,10 @@ class Matching:
         free = [number for number in near if number not in self._holders]
         return sorted(free, key=lambda number: gap_between(blob, self._blobs[number]))
 
+    def has_best_claim(self, track: Track) -> bool:
+        """Tell whether a track that was seen fits its blob better than any other in it."""
+        return not track.shared_for or self._holders[self._main[track]][0] is track
+
     def observe(self) -> None:
         """Show each matched track its blob, its pieces together, or its part of a shared blob."""
         time, view, shared = self._time, self._view, defaultdict(list)

@@ -146,7 +146,7 @@ class ObjectTracker:
             if track.seen < time:
                 if not track.leapt and time - track.seen <= min(track.alone_for / 2, _LONGEST_HIDING):
                     self._candidates.append(track)
-            elif track.shared_for:  # It may be a piece of the other track in its blob.
+            elif not matching.has_best_claim(track):  # It may be a piece of the other track in its blob.
                 self._candidates.append(track)
             elif (at_once and track.since == time) or _has_moved(track, interval, min_duration, places.view):
                 self._objects[self.next_id] = thing = _Object(self.next_id, track, places)
