@@ -27,7 +27,7 @@ KEPT_EXAMPLES = 9000  # about 6 GB
 STEPS = 1000  # in each round
 LEARNING_RATE = 3e-3
 HELD_OUT_SHARE = 0.65  # of the rounds go without the held-out clips
-COOLING_SHARE = 0.5  # of the rounds, at the end, in which the learning rate falls
+COOLING_SHARE = 0.65  # of the rounds, at the end, in which the learning rate falls
 
 
 def parse_arguments() -> argparse.Namespace:

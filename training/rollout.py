@@ -33,13 +33,13 @@ def _visible(dice: Dice, shape: tuple[int, int]) -> np.ndarray:
     return visible
 
 
-def _differs(model: CellModel) -> np.ndarray:
-    """The cells near a difference that stands out of the noise."""
+def _from_evidence(model: CellModel) -> np.ndarray:
+    """Each cell's distance from a difference that stands out of the noise."""
     squares = sum(cv2.blur(plane, (3, 3)) ** 2 for plane in model.passing["errors"]) / len(
         model.passing["errors"]
     )
-    plain = squares > 16 + 2 * cv2.blur(model.state["noise"][0], (9, 9))
-    return cv2.dilate(plain.view(np.uint8), np.ones((9, 9), np.uint8)) > 0
+    plain = squares > 12 + 1.5 * cv2.blur(model.state["noise"][0], (9, 9))
+    return cv2.distanceTransform((~plain).view(np.uint8), cv2.DIST_C, 3)
 
 
 def _labels(scored: np.ndarray) -> np.ndarray:
@@ -92,10 +92,11 @@ def roll_out(dice: Dice, film: Film, weights: Mapping[str, np.ndarray], *, taugh
         from_the_start &= truth > SHADOW
         if not number or not describing.awake.any():
             continue
-        # Nothing can find what has been in the background from the start, or shows no difference from it.
-        # Asking for that would teach the network to see things.
-        findable = (truth == MOVING) & ~from_the_start & _differs(model)[: shape[0], : shape[1]]
-        scored = np.where(truth <= SHADOW, 1, 2 * findable).astype(np.uint8)
+        # What has been there from the start, or shows no difference from the model, is background to any
+        # detector. Asking for it would teach the network to see things.
+        distance = _from_evidence(model)[: shape[0], : shape[1]]
+        findable = (truth == MOVING) & ~from_the_start & (distance <= 4)
+        scored = np.where((truth <= SHADOW) | (distance > 7), 1, 2 * findable).astype(np.uint8)
         scored = moved(scored * visible, *whole_shift(describing), verdict.shape) * model.passing["seen"]
         wrong = (scored > 0) & ((verdict > 127) != (scored == 2))
         # Frames that are all but right teach little. Objects in the dark teach the wrong thing.

@@ -57,7 +57,7 @@ class CellModel:
             "errors": zeros((channels, *shape), np.float32),
             "seen": zeros(shape, np.uint8),
             "restless": zeros((height // C.QUARTER, width // C.QUARTER), np.uint8),
-            "stirred": zeros(shape, np.uint8),
+            "signs": zeros(shape, np.uint8),
             "verdict": zeros(shape, np.uint8),
             "words": zeros((height, words), np.uint32),
             "parents": zeros(shape, np.int32),

@@ -3,20 +3,22 @@
 //
 // A region earns credit by moving and spends it with time, and is marked while it has some. With enough it
 // is held for good. So a false patch, which does not move, is soon unmarked and learned as background.
+// A ghost is made by motion, so it may be held; it is known by its outline, which only the model has.
 #include "adaptive/model.cuh"
 #include "components.cuh"
 
-constexpr int REGION_TALLY = 6;  // ints of a Tally
+constexpr int REGION_TALLY = 9;  // ints of a Tally
 
 struct Tally {
-    int area, belief, stirred;
-    int held;              // cells in or beside an object that was held in the last frame
-    int followed, credit;  // cells in or beside any other region then, and the sum of their credit
+    int area, belief, stirred, differing;
+    int ghost_votes;  // at the ends of its rows: +1 for an edge in the model, -1 for one in the frame
+    int proven, proven_credit;      // cells in or beside a proven object of the last frame, and their credit
+    int followed, followed_credit;  // likewise for any other region
 };
 
 struct ConfirmJob {
-    const u8* verdict;  // this and the next three are height x width
-    const u8* stirred;
+    u8* verdict;  // in and out; this and the next three are height x width
+    const u8* signs;
     const u8* credit;      // of the last frame, spread to the cells around each region
     const float* age;      // seconds under a held object
     const int* min_areas;  // rows x columns, 0 where `min_area` applies; or null
@@ -44,21 +46,44 @@ INLINE Tally& tally_of(const ConfirmJob& job, int root) {
 }
 
 INLINE int credit_of(const ConfirmJob& job, const Tally& region) {
-    const float area = region.area;
+    const float area = region.area, side = square_root(area);
     // Snow, leaves and lamps stir too, but the network is seldom sure of them.
     const float certainty = square(2 * region.belief / (255 * area) - 1);
-    const bool calm = job.scene[SHOCK] < CALM;
+    const bool calm = job.scene[SHOCK]<CALM, proven = region.proven> LEAST_SHARE * area;
     const bool arrived = calm && 2 * region.stirred > area && certainty > SURE;
     const bool glimpsed = job.seconds > BRIEFLY && certainty > SURE / 2;
-    if (arrived || glimpsed || region.held > HELD_SHARE * area) return HELD;
-    // Moving by one cell stirs a line of cells, at least half as long as the region's side.
-    const float moved = lesser(2 * region.stirred / square_root(area), 1.0f);
-    const float inherited = region.credit / greater(float(region.followed), HELD_SHARE * area);
-    const float left = greater(inherited - greater(CREDITS_A_SECOND * job.seconds, 1.0f), 0.0f);
-    // Just over a half, since means of whole credits often end in one, and the targets must agree.
-    const int credit = int(left + CREDITS_A_SECOND * STIR_CREDIT * moved * certainty + 0.513f);
-    if (!calm) return clamp(credit, 1, 2 * SHOWN);
-    return credit >= CREDITS_A_SECOND * HELD_CREDIT ? HELD : greater(credit, 1);
+    if ((proven || arrived || glimpsed) && region.ghost_votes < GHOST_VOTES * side) return HELD;
+
+    // Moving by one cell stirs a line of cells, at least half as long as the region's side. Adding just
+    // over a half rounds the sum alike on both targets, since means of whole credits often end in one.
+    const float gain =
+        CREDITS_A_SECOND * STIR_CREDIT * certainty * lesser(2 * region.stirred / side, 1.0f) + 0.513f;
+    const float spent = greater(CREDITS_A_SECOND * job.seconds, 1.0f);
+    if (proven) {  // it looks like a ghost, and has a second in which to stop doing so
+        const int credit = int(greater(float(region.proven_credit) / region.proven - 2 * spent, 0.0f) + gain);
+        return credit < PROVEN ? 1 : lesser(credit, ABSORBED - 1);
+    }
+    const float inherited = region.followed_credit / greater(float(region.followed), LEAST_SHARE * area);
+    const int credit = int(greater(inherited - spent, 0.0f) + gain);
+    return calm && credit >= PROVEN ? HELD : clamp(credit, 1, calm ? PROVEN : 2 * SHOWN);
+}
+
+INLINE Tally tally_run(const ConfirmJob& job, Run run) {
+    Tally own{run.length};
+    for (int i = run.first; i < run.first + run.length; ++i) {
+        const int credit = job.credit[i], proven = credit >= PROVEN;
+        own.belief += job.verdict[i];
+        own.stirred += (job.signs[i] & STIRRED) != 0, own.differing += (job.signs[i] & DIFFERS) != 0;
+        own.proven += proven, own.proven_credit += proven ? credit : 0;
+        own.followed += !proven && credit, own.followed_credit += proven ? 0 : credit;
+    }
+    // A run also ends where its word does, and the frame's border is no outline.
+    const auto vote = PHASE(int inside, int beyond) {
+        if (u32(beyond) >= u32(job.columns) || regions_of(job).cell(beyond, run.y)) return 0;
+        return ((job.signs[inside] & EDGE_IN_MODEL) != 0) - ((job.signs[inside] & EDGE_IN_FRAME) != 0);
+    };
+    own.ghost_votes = vote(run.first, run.x - 1) + vote(run.first + run.length - 1, run.x + run.length);
+    return own;
 }
 
 KERNEL(start_regions, ConfirmJob) {
@@ -89,12 +114,7 @@ KERNEL(measure_regions, ConfirmJob) {
     const Components regions = regions_of(job);
     each_word(regions, block, PHASE(int column, int y) {
         regions.each_run(column, y, PHASE(Run run) {
-            Tally own{run.length};
-            for (int i = run.first; i < run.first + run.length; ++i) {
-                const int credit = job.credit[i], held = credit >= ABSORBED;
-                own.belief += job.verdict[i], own.stirred += job.stirred[i], own.held += held;
-                own.followed += !held && credit, own.credit += held ? 0 : credit;
-            }
+            const Tally own = tally_run(job, run);
             const int* counts = reinterpret_cast<const int*>(&own);
             int* sums = reinterpret_cast<int*>(&tally_of(job, regions.root(run.first)));
             UNROLL for (int i = 0; i < REGION_TALLY; ++i) {
@@ -109,6 +129,11 @@ KERNEL(credit_regions, ConfirmJob) {
     each_word(regions, block, PHASE(int column, int y) {
         regions.each_run(column, y, PHASE(Run run) {
             const Tally& region = tally_of(job, regions.root(run.first));
+            if (region.differing < LEAST_SHARE * region.area) {
+                // The network only believes its own last result, which must not come back to it.
+                for (int i = 0; i < run.length; ++i) job.verdict[run.first + i] = 0;
+                return;
+            }
             const int credit = credit_of(job, region);
             for (int i = 0; i < run.length; ++i) {
                 const int cell = lesser(y, job.rows - 1) * job.columns + lesser(run.x + i, job.columns - 1);

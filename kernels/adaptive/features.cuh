@@ -29,7 +29,7 @@ struct DescribeJob {
     const float* scene;
     const float* weights;  // of the three layers, one after the other
     float* stirred_at;     // in and out: the size of a cell's difference when that last doubled or halved
-    u8* stirred;           // out: 1 if it has doubled in this frame
+    u8* signs;             // out: see model.cuh
     u8* awake;             // out: a flag for each patch. The other outputs are written only where it is set
     float* details;        // out: DETAILS x height x width
     float* halved;         // out: height / 2 x width / 2 x NARROW
@@ -206,6 +206,10 @@ INLINE void describe_history(const DescribeJob job, Area area, Features features
         const float unrest = greater(habit(RECENT_STEP), habit(USUAL_STEP));
         const bool stirred = (now - 2 * before) * inverse_root(floored(2 * square(unrest))) > STIR_SIGMAS;
         job.stirred_at[index] = stirred | (2 * now < before) ? now : before;
-        job.stirred[index] = stirred;
+        // Twice the variance is 0.35 in the one feature, and two sigmas are 0.8 in the others.
+        const float sharpening = features(x, y, TEXTURES + 2);
+        const bool differs = greater(features(x, y, DIFFERENCE + 4), features(x, y, DIFFERENCE + 5)) > 0.8f;
+        job.signs[index] = STIRRED * stirred + DIFFERS * differs + EDGE_IN_MODEL * (sharpening < -0.35f) +
+                           EDGE_IN_FRAME * (sharpening > 0.35f);
     });
 }

@@ -42,9 +42,9 @@ KERNEL(sample_light, SampleJob) {
         const bool seen =
             (job.visible[source] != 0) & (noise > 0) & (source == (row + dy) * job.columns + column + dx);
         const int credit = job.credit[index];
-        const float trust = credit >= ABSORBED                         ? TRUST_HIDDEN
-                            : (credit != 0) | (brightest > TOO_BRIGHT) ? TRUST_FLAT
-                                                                       : 1.0f;
+        const float trust = credit >= ABSORBED                             ? TRUST_HIDDEN
+                            : (credit >= SHOWN) | (brightest > TOO_BRIGHT) ? TRUST_FLAT
+                                                                           : 1.0f;
         sample[2 * CHANNELS * SAMPLES] = seen ? fast_divide(trust, 1 + noise * (1 / square(GRAIN))) : 0.0f;
         sample[(2 * CHANNELS + 1) * SAMPLES] = seen ? noise : -1.0f;
     });

@@ -44,8 +44,8 @@ constexpr float PHI = 0.9f;           // the paper's prior on the offset, as it 
 // Confirming.
 constexpr float STIR_SIGMAS = 3.0f;  // a cell's difference must grow by this much to count as motion
 constexpr float STIR_CREDIT = 0.4f;  // seconds of credit for moving by one cell; the most for one frame
-constexpr float HELD_CREDIT = 2.0f;  // seconds that make a region an object for good; false ones run out
-constexpr float HELD_SHARE = 0.2f;   // of a region that must have been such an object, for it to be the same
+constexpr float LEAST_SHARE = 0.2f;  // of a region that must be held, or differ, for all of it to count so
+constexpr float GHOST_VOTES = 0.3f;  // of its side; by chance, a real outline gets fewer net votes
 constexpr float SURE = 0.85f;        // the certainty at which a sudden arrival needs no further proof
 constexpr float CALM = 0.5f;  // with a greater shock, the light is still settling and can pass for motion
 

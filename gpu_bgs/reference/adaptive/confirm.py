@@ -1,10 +1,46 @@
 """Regions of belief, and the credit that each earns by moving."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
 from gpu_bgs.backends.launch import Job
 from gpu_bgs.reference.adaptive.model import C, padded
+
+
+def _ghost_votes(job: Job, inside: np.ndarray) -> np.ndarray:
+    """Each cell's votes, for being at either end of a row of its region."""
+    beyond = np.pad(~inside[:, : job.columns], [(0, 0), (1, job.width - job.columns + 1)])
+    ends = beyond[:, :-2].astype(int) + beyond[:, 2:]
+    return ends * ((job.signs & C.EDGE_IN_MODEL > 0).astype(int) - (job.signs & C.EDGE_IN_FRAME > 0))
+
+
+def _credits(
+    job: Job, total: Callable[[np.ndarray], np.ndarray], area: np.ndarray, votes: np.ndarray
+) -> np.ndarray:
+    """Each region's credit. `total` sums a plane over each region."""
+    side, stirred = np.sqrt(area), total(job.signs & C.STIRRED > 0)
+    was_proven = job.credit >= C.PROVEN
+    followed = ~was_proven & (job.credit > 0)
+    calm, certainty = job.scene[C.SHOCK] < C.CALM, (2 * total(job.verdict) / (255 * area) - 1) ** 2
+    proven = total(was_proven) > C.LEAST_SHARE * area
+    arrived = calm & (2 * stirred > area) & (certainty > C.SURE)
+    glimpsed = (job.seconds > C.BRIEFLY) & (certainty > C.SURE / 2)
+
+    gain = C.CREDITS_A_SECOND * C.STIR_CREDIT * certainty * np.minimum(2 * stirred / side, 1) + 0.513
+    spent = max(C.CREDITS_A_SECOND * job.seconds, 1)
+    standing = total(job.credit * was_proven) / np.maximum(total(was_proven), 1)
+    doubted = (np.maximum(standing - 2 * spent, 0) + gain).astype(int)
+    inherited = total(job.credit * followed) / np.maximum(total(followed), C.LEAST_SHARE * area)
+    credit = (np.maximum(inherited - spent, 0) + gain).astype(int)
+    cases = [
+        ((proven | arrived | glimpsed) & (votes < C.GHOST_VOTES * side), C.HELD),
+        (proven, np.where(doubted < C.PROVEN, 1, np.minimum(doubted, C.ABSORBED - 1))),
+        (calm & (credit >= C.PROVEN), C.HELD),
+    ]
+    conditions, values = zip(*cases, strict=True)
+    return np.select(conditions, values, np.clip(credit, 1, C.PROVEN if calm else 2 * C.SHOWN))
 
 
 def confirm(job: Job) -> None:
@@ -14,20 +50,12 @@ def confirm(job: Job) -> None:
     def total(values: np.ndarray) -> np.ndarray:
         return np.bincount(labels[inside], values[inside], count)
 
-    area, stirred, was_held = np.maximum(total(inside), 1), total(job.stirred), job.credit >= C.ABSORBED
-    calm, certainty = job.scene[C.SHOCK] < C.CALM, (2 * total(job.verdict) / (255 * area) - 1) ** 2
-    arrived = calm & (2 * stirred > area) & (certainty > C.SURE)
-    glimpsed = (job.seconds > C.BRIEFLY) & (certainty > C.SURE / 2)
-    followed = ~was_held & (job.credit > 0)
-    inherited = total(job.credit * followed) / np.maximum(total(followed), C.HELD_SHARE * area)
-    left = np.maximum(inherited - max(C.CREDITS_A_SECOND * job.seconds, 1), 0)
-    gained = C.CREDITS_A_SECOND * C.STIR_CREDIT * np.minimum(2 * stirred / np.sqrt(area), 1) * certainty
-    credit = np.clip((left + gained + 0.513).astype(int), 1, None if calm else 2 * C.SHOWN)
-    held = arrived | glimpsed | (total(was_held) > C.HELD_SHARE * area)
-    credit[held | (credit >= C.CREDITS_A_SECOND * C.HELD_CREDIT)] = C.HELD
-
+    area = np.maximum(total(inside), 1)
+    credit = _credits(job, total, area, total(_ghost_votes(job, inside)))
     earned, least = credit[labels], job.min_area
     if job.min_areas is not None:
         least = padded(job, np.where(job.min_areas, job.min_areas, least))
     earned[(earned == C.HELD) & (job.age > np.float32(job.absorb_after))] = C.ABSORBED
-    job.earned[:] = earned * (inside & (area[labels] >= least))
+    imagined = inside & (total(job.signs & C.DIFFERS > 0) < C.LEAST_SHARE * area)[labels]
+    job.verdict[imagined] = 0
+    job.earned[:] = earned * (inside & ~imagined & (area[labels] >= least))

@@ -75,11 +75,16 @@ def _features(job: Job, cells: np.ndarray) -> np.ndarray:
     return np.array(np.broadcast_arrays(*features), np.float32)
 
 
-def _note_stirring(job: Job, cells: np.ndarray) -> None:
+def _note_signs(job: Job, cells: np.ndarray, features: np.ndarray) -> None:
     now, before = np.sqrt(sum(part**2 for part in colour_of(job.errors))), job.stirred_at
     unrest = job.habits[[C.RECENT_STEP, C.USUAL_STEP]].max(0)
     stirred = (now - 2 * before) / np.sqrt(floored(2 * unrest**2)) > C.STIR_SIGMAS
-    np.copyto(job.stirred, stirred, where=cells)
+    differs, sharpening = (
+        features[..., C.DIFFERENCE + 4 : C.DIFFERENCE + 6].max(2) > 0.8,
+        features[..., C.TEXTURES + 2],
+    )
+    edges = C.EDGE_IN_MODEL * (sharpening < -0.35) + C.EDGE_IN_FRAME * (sharpening > 0.35)
+    job.signs[cells] = (C.STIRRED * stirred + C.DIFFERS * differs + edges)[cells]
     np.copyto(job.stirred_at, now, where=cells & (stirred | (2 * now < before)))
 
 
@@ -90,7 +95,7 @@ def describe(job: Job) -> None:
     cells = awake_in(job.awake, job.expected)[..., 0]
     features = np.zeros((job.height, job.width, C.FEATURES), np.float32)
     features[cells] = _features(job, cells).T
-    _note_stirring(job, cells)
+    _note_signs(job, cells, features)
     if job.features is not None:
         store(job.awake, np.moveaxis(job.features, 0, 2), features)
 

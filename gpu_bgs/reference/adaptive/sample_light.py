@@ -19,6 +19,8 @@ def sample_light(job: Job) -> None:
     noise = job.noise[0, y, x] / C.STEPS**2
     seen = (job.visible[source_y, source_x] != 0) & (noise > 0) & (source_y == y + dy) & (source_x == x + dx)
     credit, clipped = job.credit[y, x], np.maximum(frame, model).max(0) > C.TOO_BRIGHT
-    trust = np.select([credit >= C.ABSORBED, (credit != 0) | clipped], [C.TRUST_HIDDEN, C.TRUST_FLAT], 1)
+    trust = np.select(
+        [credit >= C.ABSORBED, (credit >= C.SHOWN) | clipped], [C.TRUST_HIDDEN, C.TRUST_FLAT], 1
+    )
     weight = seen * trust / (1 + noise / C.GRAIN**2)
     job.samples[:] = [*(model - C.MIDDLE), *(frame - model), weight, np.where(seen, noise, -1)]
