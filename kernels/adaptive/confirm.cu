@@ -49,7 +49,8 @@ INLINE int credit_of(const ConfirmJob& job, const Tally& region) {
     const float area = region.area, side = square_root(area);
     // Snow, leaves and lamps stir too, but the network is seldom sure of them.
     const float certainty = square(2 * region.belief / (255 * area) - 1);
-    const bool calm = job.scene[SHOCK]<CALM, proven = region.proven> LEAST_SHARE * area;
+    const bool calm = job.scene[SHOCK] < CALM;
+    const bool proven = region.proven > LEAST_SHARE * area;
     const bool arrived = calm && 2 * region.stirred > area && certainty > SURE;
     const bool glimpsed = job.seconds > BRIEFLY && certainty > SURE / 2;
     if ((proven || arrived || glimpsed) && region.ghost_votes < GHOST_VOTES * side) return HELD;

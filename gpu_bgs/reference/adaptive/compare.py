@@ -12,7 +12,7 @@ def _aligned(job: Job) -> tuple[np.ndarray, np.ndarray]:
     """The frame's levels at the model's places, and where it has any."""
     shift = job.scene[[C.SHIFT_X, C.SHIFT_Y]]
     dx, dy = map(math.floor, shift)
-    across, down = shift - np.float32([dx, dy])
+    across, down = shift - np.array([dx, dy], np.float32)
     levels, shown = job.cells, job.visible
     if across:
         levels = levels[..., :-1] + across * np.diff(levels)
