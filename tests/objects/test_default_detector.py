@@ -4,6 +4,7 @@ import pytest
 
 from gpu_bgs import BackgroundSubtractor
 from gpu_bgs.evaluation.synthetic import Conditions, Scene, Walker, switch
+from gpu_bgs.events import EventTracker
 from tests.objects.stage import HALVES, UPRIGHT
 
 
@@ -25,3 +26,15 @@ def test_a_zone_has_its_own_min_size(backend):
     model = BackgroundSubtractor(backend=backend, fps=5, zones=zones)
     found = [model.detect(shot.frame) for shot in Scene(people, size=(160, 120)).film(3, fps=5)][-1]
     assert [thing.zones for thing in found.objects] == [("west",)] and not found.mask[:, 80:].any()
+
+
+@pytest.mark.parametrize("arrives", [3, 9])
+def test_being_absorbed_is_no_motion(arrives):
+    scene = Scene([Walker([(1, -0.1, 0.9), (arrives, 0.4, 0.9), (99, 0.4, 0.9)])], size=(160, 120))
+    model = BackgroundSubtractor(fps=10, absorb_after=8)
+    tracker, shots = EventTracker("", model.options), scene.film(arrives + 13, fps=10)
+    events = [
+        e for n, shot in enumerate(shots, 1) for e in tracker.update(model.detect(shot.frame), shot.time, n)
+    ]
+    kinds = [event["type"] for event in events if event["type"] != "motion_update"]
+    assert kinds == ["motion_start", "object_start", "object_stop", "motion_end", "object_end"]

@@ -73,6 +73,21 @@ def test_a_dismissed_object_ends_and_does_not_come_back(actor, when):
     assert actor is WALK or not any(found.mask.any() for found in run.found[10 * when + 1 :])
 
 
+def test_what_was_dismissed_while_moving_is_learned_where_it_stops():
+    run = Run(PARK, seconds=6, each=lambda run, t, found: t == 2 and run.subtractor.dismiss(1))
+    assert run.ids == [1] and not run.found[-1].mask[:, 140:].any()
+
+
+def test_a_dismissed_object_does_not_hide_a_larger_one_that_comes_out_of_it():
+    def actor(t):
+        return [(50 + 30 * t, 100, 10, 10) if t < 3 else (50 + 30 * t, 80, 30, 60)]
+
+    assert Run(actor, seconds=5, each=lambda run, t, found: t == 2 and run.subtractor.dismiss(1)).ids == [
+        1,
+        2,
+    ]
+
+
 @pytest.mark.parametrize("answer", ["keep", "nothing", "dismiss", "hold"])
 def test_answers_steer_the_default_detector(backend, answer):
     scene = Scene([Walker([(1, -0.1, 0.9), (3, 0.5, 0.9), (99, 0.5, 0.9)])], size=(160, 120))

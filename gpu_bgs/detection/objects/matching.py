@@ -87,11 +87,12 @@ class Matching:
             drift_while_hidden = min(speed * (self._last_time - track.seen), size) / 2
             reach = (speed / 2 + 2 * size) * seconds + drift_while_hidden
         reach = min(reach + view.cell, self._index.spacing)
+        enters = track.sightings == 1 and view.cuts(track.blob)
         leaps, areas = [], (area_of(track.blob), math.prod(track.whole_size))
         for number in self._index.within(left - reach, top - reach, right + reach, bottom + reach):
             blob = self._blobs[number]
             growth = min(abs(math.log(area_of(blob) / area)) for area in areas)
-            if number not in self._holders and growth <= math.log(_GROWTH):
+            if number not in self._holders and (growth <= math.log(_GROWTH) or enters):
                 miss = math.hypot(blob[0] + blob[2] - left - right, blob[1] + blob[3] - top - bottom) / 2
                 leaps.append((miss * (1 + growth), track, number))
         return leaps

@@ -32,6 +32,10 @@ class View(NamedTuple):
     height: int
     cell: int
 
+    def cuts(self, rect: Rect) -> bool:
+        """Tell whether a rectangle reaches the frame's border, and so may be part of something larger."""
+        return rect[0] <= 0 or rect[1] <= 0 or rect[2] >= self.width or rect[3] >= self.height
+
 
 class Track:
     """Where a thing is believed to be, hidden parts included, and how it has moved."""
@@ -120,10 +124,11 @@ class Track:
                 self.steps += 1
             else:
                 self.steps = 1
-                if not self.moving:
-                    # After a rest, nothing says when the step began: take the frame in which it shows.
-                    rested = self._anchored > self.since or took > MOST_PATIENCE
-                    self.began, self.origin = (time, blob) if rested else (self.since, anchor)
+                # A young track's motion began when it appeared, and so did that of one which creeps.
+                young = time - self.since <= _LEAST_PATIENCE
+                creeps = self._anchored == self.since and took <= MOST_PATIENCE
+                if not (self.moving or young or creeps):
+                    self.began, self.origin = time, anchor
             if self.steps > 1 or seconds >= _ONE_STEP_INTERVAL:
                 self.steps = max(self.steps, 2)
                 self.stepped, self.step_time = time, min(took, MOST_PATIENCE)
@@ -136,9 +141,10 @@ class Track:
     def has_travelled(self, view: View) -> bool:
         """Tell whether two opposite edges have both gone two steps from the origin, the same way."""
         blob, origin = self.blob, self.origin
+        size = math.sqrt(max(area_of(blob), area_of(origin)))
         for axis in (0, 1):
             shifts = blob[axis] - origin[axis], blob[axis + 2] - origin[axis + 2]
-            least = 2 * max(view.cell, _LEAST_STEP, _STEP * (blob[axis + 2] - blob[axis]))
+            least = 2 * max(view.cell, _LEAST_STEP, _STEP * max(size, blob[axis + 2] - blob[axis]))
             if min(shifts) >= least or max(shifts) <= -least:
                 return True
         return False

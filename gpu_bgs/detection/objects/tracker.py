@@ -23,6 +23,8 @@ _LONGER_PROOF = 0.2
 # An object changes zones once it is this share of its size past the edge, or has stopped there.
 _ZONE_MARGIN = 0.25
 _TRAIL_POINTS = 32
+# A dismissed object that grows to this many times its area may have become something else, and starts anew.
+_OUTGROWN = 2.5
 # The worth of a view in which the object is cut by the frame's edge, or overlaps another.
 _POOR_VIEW = 0.25
 
@@ -33,7 +35,9 @@ class _Object:
     def __init__(self, number: int, track: Track, places: Places) -> None:
         self.id, self.track = number, track
         self.label: str | None = None
-        self.kept = self.dismissed = False
+        self.kept = False
+        self.dismissed = 0
+        """Its area when it was dismissed, if it was."""
         start = _foot(track.origin, places.view)
         self.trail: tuple[tuple[int, int], ...] = ((int(start[0]), int(start[1])),)
         self.place(places, start)
@@ -67,7 +71,7 @@ class _Object:
         last_x, last_y = self.trail[-1]
         if 4 * (abs(x - last_x) + abs(y - last_y)) > width + height:
             self.trail = (*self.trail[1 - _TRAIL_POINTS :], (int(x), int(y)))
-        clear = left > 0 and top > 0 and right < view.width and bottom < view.height and not track.shared_for
+        clear = not (view.cuts(track.blob) or track.shared_for)
         return TrackedObject(
             self.id,
             (left, top, width, height),
@@ -165,6 +169,10 @@ class ObjectTracker:
                 thing.state = thing.follow(places)
                 if not thing.dismissed:
                     in_view.append(thing.state)
+                elif track.blob[4] > _OUTGROWN * thing.dismissed:
+                    del self._objects[thing.id]
+                elif not track.moving:
+                    self._learn(thing)
                 continue
             gone = _has_gone(track, time, last_time, places.view)
             # An object that went back over a line, and out of sight before it was clear of it, has crossed.
@@ -189,11 +197,14 @@ class ObjectTracker:
 
     def dismiss(self, number: int) -> None:
         if (thing := self._find(number)) and not thing.dismissed:
-            self.to_learn.append(thing.state.box)
-            # What moves is marked again in the next frame. Following it in silence keeps it from a new id.
-            thing.dismissed, thing.kept = True, False
-            if not thing.track.moving:
-                del self._objects[thing.id]
+            thing.dismissed, thing.kept = thing.state.area, False
+            self._learn(thing)
+
+    def _learn(self, thing: _Object) -> None:
+        self.to_learn.append(thing.state.box)
+        # What moves is marked again in the next frame. Following it in silence keeps it from a new id.
+        if not thing.track.moving:
+            del self._objects[thing.id]
 
     def _find(self, number: int) -> _Object | None:
         """An answer may come after its object has ended, which is no mistake."""
