@@ -22,6 +22,7 @@ from gpu_bgs.options import Options
 from gpu_bgs.pixels.reading import Pixels, Reading, convert, point_at, reading_of, upload
 from gpu_bgs.pixels.yuv import YuvImage, as_yuv
 from gpu_bgs.reference.follow_range import C, follow_range
+from gpu_bgs.reference.frame import LAYOUTS
 from gpu_bgs.reference.reduce import reduce
 from gpu_bgs.regions.filtering import denoise_plan
 
@@ -71,7 +72,7 @@ class Ingest:
 
     frame: Pixels
     """The last frame, in the backend's memory and filtered, for a later stage that reads pixels."""
-    reading: Reading
+    reading = Reading()
     """How that frame is stored."""
 
     def __init__(self, backend: Backend, options: Options, grid: Grid) -> None:
@@ -82,7 +83,8 @@ class Ingest:
         followed = options.white is None and not options.black and (frame.dtype == "uint16" or frame.measured)
         values = np.zeros(C.RANGE_HEAD + C.SAMPLES if followed else 2, np.float32)
         values[:2] = self.stated.black, self.stated.black + 255 / self.stated.gain
-        self.range = backend.upload(values)
+        self._unset = values
+        self.range = backend.upload(values.copy())
         """Begins with the values that levels 0 and 255 stand for."""
         self.state: dict[str, Array] = {"range": self.range} if followed else {}
 
@@ -103,7 +105,11 @@ class Ingest:
         grid, stages = self.grid, []
         is_yuv = isinstance(frame, YuvImage)
         frame = self._backend.upload(frame) if self._denoise and not is_yuv else upload(frame, self._backend)
-        if self.state and not is_yuv:  # video states its range
+        if self.state and is_yuv and self.reading.layout < LAYOUTS.PLANAR:
+            self.range[...] = self._backend.upload(
+                self._unset
+            )  # Video states its range; `background` did not.
+        elif self.state and not is_yuv:
             self._follow.pixels, self._follow.seconds = frame, seconds
             stages.append(Launch(_range_kernel(reading_of(frame), grid.scale), self._follow))
         if self._denoise:

@@ -81,6 +81,12 @@ def test_turned_planes_of_any_size_are_the_upright_picture(turns, kind, scale, h
         assert np.abs(picture / np.iinfo(picture.dtype).max - expected).max() < 0.012
 
 
+def test_deep_video_keeps_its_own_range_after_a_dark_background_image():
+    model = subtractor(background=FRAMES[0] * np.uint16(20))
+    model.apply(yuv_of(FRAMES[0], "p010"))
+    assert to_host(model._camera.detector.ingest.range)[:2].tolist() == [0, 65535]
+
+
 def test_the_format_is_kept_by_a_saved_model_and_in_a_group(backend):
     model = subtractor(backend=backend, pixel_format="nv12", background=nv12(I420[0]))
     group = CameraGroup(backend=backend)

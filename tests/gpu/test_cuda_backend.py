@@ -7,7 +7,7 @@ from gpu_bgs import CameraGroup, InputError
 from gpu_bgs.backends import get_backend
 from gpu_bgs.evaluation.validation.runs import validate
 from gpu_bgs.evaluation.validation.workloads import generated_clip, workloads
-from tests.core.scenes import FRAMES, masks_of, subtractor
+from tests.core.scenes import FRAMES, assert_same, masks_of, subtractor, yuv_of
 from tests.gpu import timeline
 
 
@@ -53,6 +53,31 @@ def test_a_refused_batch_leaves_no_copy_without_its_memory(stand_in):
     group.add("bad")
     with pytest.raises(InputError, match="'bad'"):
         group.apply({"good": FRAMES[0], "bad": None})
+
+
+def test_nothing_is_allocated_once_a_batch_has_begun_to_run(stand_in, monkeypatch):
+    group = CameraGroup(backend="cuda")
+    for name in range(9):  # three waves, of two shapes
+        group.add(str(name))
+    frames = {name: FRAMES[0][: 50 + int(name) % 2] for name in group}
+    launched = []
+    for kind in (timeline.PinnedMemory, timeline.DeviceMemory):
+        make = kind.__init__
+        monkeypatch.setattr(
+            kind, "__init__", lambda *a, make=make: launched.append(len(stand_in.launches)) or make(*a)
+        )
+    for call in (group.apply, group.detect):
+        stand_in.launches.clear()
+        call(frames)
+        assert stand_in.launches and launched and not any(launched)
+
+
+def test_frames_that_threads_stage_give_the_same_masks(stand_in, monkeypatch):
+    planes = [yuv_of(frame, "nv12") for frame in FRAMES]
+    expected = masks_of(subtractor(backend="cuda"), planes)
+    monkeypatch.setattr("gpu_bgs.backends.cuda._THREAD_WORTHY_BYTES", 0)
+    assert_same(masks_of(subtractor(backend="cuda"), planes), expected)
+    assert expected[-1].any()
 
 
 def test_the_stand_in_notices_a_missing_wait(stand_in, monkeypatch):
