@@ -17,7 +17,7 @@ from gpu_bgs.backends.base import Backend, Start, gpu_view, on_gpu
 from gpu_bgs.backends.cuda_memory import InFlight, Loans, download, is_pinned, mark, on_device, pinned_empty
 from gpu_bgs.backends.kernel_source import translation_unit
 from gpu_bgs.backends.launch import Array, Job, Kernel, Launch, Plan, has_whole_rows
-from gpu_bgs.backends.threads import submit
+from gpu_bgs.backends.threads import compute_pool
 from gpu_bgs.errors import BackendError, InputError
 
 _LANES = 4  # a batch of host frames is cut into this many waves, so that copies and kernels overlap
@@ -134,7 +134,7 @@ class CudaBackend(Backend):
             return self.upload(array)
         # One core copies about 10 GB/s, under half of what the bus takes, so frames are staged side by side.
         resident, staged = cupy.empty(array.shape, array.dtype), pinned_empty(array.shape, array.dtype)
-        self._scope.staging.append((submit(np.copyto, staged, array), staged, resident))
+        self._scope.staging.append((compute_pool().submit(np.copyto, staged, array), staged, resident))
         return resident
 
     def _finish_staging(self) -> None:

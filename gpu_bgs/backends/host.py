@@ -13,7 +13,7 @@ from gpu_bgs.backends.base import Backend
 from gpu_bgs.backends.host_compiler import Compiler, find_compiler
 from gpu_bgs.backends.kernel_source import translation_unit
 from gpu_bgs.backends.launch import Kernel, Launch, Plan
-from gpu_bgs.backends.threads import available_cores, submit
+from gpu_bgs.backends.threads import available_cores, compute_pool
 
 # Waking a thread takes about as long as this many positions of a light kernel.
 _POSITIONS_PER_THREAD = 50_000
@@ -51,7 +51,7 @@ class HostBackend(Backend):
 
     def prepare(self, plan: Plan) -> None:
         if missing := {launch.kernel for launch in plan if launch.kernel not in self._entries}:
-            builds = {kernel: submit(self._load, kernel) for kernel in missing}
+            builds = {kernel: compute_pool().submit(self._load, kernel) for kernel in missing}
             self._entries |= {kernel: build.result() for kernel, build in builds.items()}
 
     def _load(self, kernel: Kernel) -> list[int]:
@@ -87,5 +87,5 @@ class HostBackend(Backend):
             self._run_plans(*tables, len(plans), threads, thread)
 
         for thread in range(1, threads):
-            submit(work, thread)
+            compute_pool().submit(work, thread)
         work(0)  # returns when every block is done, whoever ran it

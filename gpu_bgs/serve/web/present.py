@@ -4,13 +4,13 @@ import asyncio
 import time
 from base64 import b64encode
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import cv2
 import numpy as np
 from aiohttp import web
 
+from gpu_bgs.backends.threads import DaemonPool
 from gpu_bgs.options import Options
 from gpu_bgs.serve.preview import Preview
 from gpu_bgs.serve.site import Site, SiteCamera
@@ -34,10 +34,10 @@ class PresentRoutes:
     def __init__(self, site: Site) -> None:
         self._site = site
         # Threads of their own, so that a worker that hangs holds up neither the history nor the metrics.
-        self._previews = ThreadPoolExecutor(8, "preview")
+        self._previews = DaemonPool(8, "preview")
 
     def close(self) -> None:
-        self._previews.shutdown(wait=False, cancel_futures=True)
+        self._previews.close()
 
     async def status(self, request: web.Request) -> web.Response:
         site = self._site

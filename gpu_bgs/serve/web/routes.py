@@ -8,11 +8,12 @@ import os
 import threading
 from importlib.resources import files
 from importlib.resources.abc import Traversable
-from typing import Self
+from typing import Any, Self
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from gpu_bgs.backends.threads import DaemonPool
 from gpu_bgs.errors import InputError
 from gpu_bgs.serve.site import Site
 from gpu_bgs.serve.web.access import guard
@@ -35,6 +36,21 @@ _HEADERS = {
 }
 
 
+class _Loop(asyncio.SelectorEventLoop):
+    """An event loop whose `to_thread` also works under a `watch` that outlives the main thread."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._pool = DaemonPool(4, "web")
+
+    def run_in_executor(self, executor: Any, func: Any, *args: Any) -> asyncio.Future[Any]:  # type: ignore[override]
+        return super().run_in_executor(executor or self._pool, func, *args)
+
+    def close(self) -> None:
+        super().close()
+        self._pool.close()
+
+
 class WebServer:
     """Listens, in a thread of its own, for the length of a `with` block."""
 
@@ -42,7 +58,7 @@ class WebServer:
         self._site = site
         self._registry = registry_for(site)
         self._streams: set[asyncio.Queue[list[str]]] = set()
-        self._loop = asyncio.new_event_loop()
+        self._loop = _Loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="web", daemon=True)
         self._present, past = PresentRoutes(site), PastRoutes(site)
         app = web.Application(middlewares=[guard(site.config.token), explain_mistakes])
