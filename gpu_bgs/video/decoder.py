@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import av
@@ -60,9 +61,14 @@ class Decoder:
 
     def frames(self, packets: Iterator[AnyPacket]) -> Iterator[Frame]:
         """Every frame of these packets."""
-        for packet in packets:
-            yield from map(self.frame, self.decode(packet))
-        yield from map(self.frame, self.decode(None))
+        owed = 0
+        for packet in chain(packets, [None]):
+            pictures = self.decode(packet)
+            owed += (packet is not None and not packet.is_discard) - len(pictures)
+            yield from map(self.frame, pictures)
+        # H.265's decoder passes over a bad picture with no error. Each of its packets holds exactly one.
+        if self._codec.name == "hevc":
+            self.lost = max(self.lost, owed)
 
     def decode(self, packet: "AnyPacket | None") -> list[Picture]:
         """The pictures that a packet completes, in display order. None gives all that are held back."""

@@ -116,6 +116,21 @@ def test_h265_that_lacks_a_reference_frame_is_reported_and_keeps_its_numbers(tmp
     assert all(20 <= frame.number <= 30 for frame in frames if frame.corrupt)
 
 
+def test_raw_h265_loses_no_frame_in_silence_when_a_pictures_header_is_damaged(tmp_path):
+    whole = encode(tmp_path / "whole.h265", None, "libx265", options=footage.HEVC)
+    with av.open(whole) as container:
+        packets = [bytes(packet) for packet in container.demux()]
+    counts = set()
+    for index in range(21, 30):
+        header = packets[index].rindex(b"\0\0\1") + 5
+        spoilt = packets[index][:header] + b"\x80\x10\x10" + packets[index][header + 3 :]
+        (tmp_path / "damaged.h265").write_bytes(b"".join([*packets[:index], spoilt, *packets[index + 1 :]]))
+        frames, problems = read(tmp_path / "damaged.h265")
+        counts.add(len(frames))
+        assert problems or len(frames) == COUNT
+    assert min(counts) < COUNT
+
+
 def test_a_frame_that_cannot_be_decoded_is_reported_even_if_no_other_builds_on_it(tmp_path):
     path = encode(tmp_path / "stills.avi", None, "mjpeg", "yuvj420p")
     with av.open(path) as container:
