@@ -31,9 +31,9 @@ def write_log(path, count, cameras, first_time):
 
 def slowest_of_five(history, search):
     def once():
-        began = time.perf_counter()
+        began = time.process_time()
         history.find(**search)
-        return time.perf_counter() - began
+        return time.process_time() - began
 
     return max(once() for _ in range(5))
 
@@ -59,10 +59,10 @@ def main():
         write_log(log, arguments.events, arguments.cameras, first_time)
         with closing(History(path)) as history, closing(LogReader(log)) as reader:
             history.open()
-            began = time.perf_counter()
+            began = time.process_time()
             history.take_in(reader, not_before=0, as_new=False, stop=threading.Event())
-            print(f"| {arguments.events:,} events of {arguments.cameras} cameras | Time |\n|---|---|")
-            size, seconds = path.stat().st_size / 1e6, time.perf_counter() - began
+            print(f"| {arguments.events:,} events of {arguments.cameras} cameras | CPU time |\n|---|---|")
+            size, seconds = path.stat().st_size / 1e6, time.process_time() - began
             print(f"| Taking in the log, once; the history has {size:.0f} MB | {seconds:.0f} s |")
             for name, search in searches.items():
                 print(f"| {name} | {slowest_of_five(history, search) * 1000:.1f} ms |")

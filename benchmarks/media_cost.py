@@ -19,7 +19,7 @@ from benchmarks.serve_load import FILM_SECONDS, WALKS
 from tests.serve.rig import RtspServer, Server, film
 
 # The second fills the ring of packets.
-STANDARD = [("16x640x360@5", None), ("4x640x360@10", 12_000)]
+STANDARD = [("8x640x360@5", None), ("4x640x360@10", 12_000)]
 VARIANTS = {
     "Neither": {"snapshots": False},
     "Snapshots": {},

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpu_bgs.errors import InputError
-from gpu_bgs.events import make_event
+from gpu_bgs.events import make_event, to_json_line
 from gpu_bgs.serve.config import load_config
 from gpu_bgs.serve.delivery import Delivery
 from gpu_bgs.serve.names import safe_name
@@ -107,6 +107,20 @@ def test_a_new_webhook_is_not_sent_the_past(site, hook):
         delivery.write(numbered(2))
         wait_for(lambda: hook.events)
     assert hook.events == numbered(2)
+
+
+@pytest.mark.parametrize(("keep_days", "kept"), [(None, 2), (30, 1)])
+def test_an_old_log_is_taken_in_as_far_as_keep_days_allows_and_not_sent(
+    site, hook, tmp_path, keep_days, kept
+):
+    events = [make_event("door", "camera_up", time.time() - days * 86_400) for days in (40, 20)]
+    (log := tmp_path / "events.jsonl").write_text("".join(map(to_json_line, events)))
+    with site(events=log, keep_days=keep_days, webhooks=[{"url": hook.url}]) as delivery:
+        found = delivery.find()["events"]
+        delivery.write(numbered(1))
+        wait_for(lambda: hook.events)
+    assert [event["time"] for event in found] == [event["time"] for event in events[::-1][:kept]]
+    assert hook.events == numbered(1)
 
 
 def test_a_hung_webhook_shows_as_slow_and_holds_up_no_other(site, hook, monkeypatch):
