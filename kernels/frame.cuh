@@ -44,7 +44,7 @@ INLINE int stored_width(const Frame& frame) { return ON_ITS_SIDE ? frame.frame_h
 INLINE int stored_height(const Frame& frame) { return ON_ITS_SIDE ? frame.frame_width : frame.frame_height; }
 
 INLINE const PIXEL* row_of(const void* plane, int pitch, int y) {
-    return reinterpret_cast<const PIXEL*>(static_cast<const u8*>(plane) + static_cast<long long>(y) * pitch);
+    return reinterpret_cast<const PIXEL*>(static_cast<const u8*>(plane) + u32(y) * u32(pitch));
 }
 
 // U (which = 0) or V (1) of the pixels in stored row y and columns 2 * pair and 2 * pair + 1.

@@ -50,8 +50,12 @@ KERNEL(reduce, ReduceJob) {
     // On a flipped axis the partial cell is the first, and begins outside the frame.
     const int left = area.left * SCALE - (FLIP_X ? area.image_width * SCALE - stored_width(job) : 0);
     const int top = area.top * SCALE - (FLIP_Y ? area.image_height * SCALE - stored_height(job) : 0);
-    const int first = greater(left, 0), end = lesser(left + area.width * SCALE, stored_width(job));
-    const auto row_at = PHASE(int y, int i) { return clamp(top + y * SCALE + i, 0, stored_height(job) - 1); };
+    const int first = FLIP_X ? greater(left, 0) : left,
+              end = lesser(left + area.width * SCALE, stored_width(job));
+    const auto row_at = PHASE(int y, int i) {
+        const int row = top + y * SCALE + i;
+        return FLIP_Y ? greater(row, 0) : lesser(row, stored_height(job) - 1);
+    };
 
     constexpr int STEP = IS_YUV ? 1 : PIXEL_STEP;
     each<SPAN * STEP, TILE_H>((end - first) * STEP, area.height,

@@ -60,9 +60,11 @@ class Kernel:
 def has_whole_rows(array: Array) -> bool:
     """Tell whether each row of an image or plane is contiguous, whatever lies between the rows."""
     pitch, *inner = array.strides
+    if pitch < 0 or pitch * array.shape[0] >= 2**31:  # kernels find a row with 32-bit arithmetic
+        return False
     if array.ndim == 3 and array.shape[2] > 1:
-        return inner == [array.shape[2] * array.itemsize, array.itemsize] and 0 <= pitch < 2**31
-    return inner[0] == array.itemsize and 0 <= pitch < 2**31
+        return inner == [array.shape[2] * array.itemsize, array.itemsize]
+    return inner[0] == array.itemsize
 
 
 class Job:
