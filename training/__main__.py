@@ -26,7 +26,7 @@ FRESH_EXAMPLES = 800  # in each round
 KEPT_EXAMPLES = 9000  # about 6 GB
 STEPS = 1000  # in each round
 LEARNING_RATE = 3e-3
-HELD_OUT_SHARE = 0.65  # of the rounds go without the held-out clips
+HELD_OUT_SHARE = 0.75  # of the rounds go without the held-out clips
 COOLING_SHARE = 0.65  # of the rounds, at the end, in which the learning rate falls
 
 
@@ -80,7 +80,7 @@ def main() -> None:
         material = Material(
             photos, [clip for clip in clips if not (holding_out and clip.name in arguments.hold_out)]
         )
-        count = FRESH_EXAMPLES * (1 if examples or not number else 3)  # a resumed run starts with none
+        count = FRESH_EXAMPLES * (1 if examples or not number else 6)  # a resumed run starts with none
         examples += gather(dice, material, fitter.average.module.export(), count, taught=not number)
         gathered = time.monotonic()
         loss = fitter.fit(dice, list(examples), rates[number].tolist())

@@ -17,7 +17,7 @@ from training.objects import random_object, random_swarm, with_shadows
 
 SIZES = ((192, 144), (192, 144), (184, 136), (208, 128), (160, 120))
 THEMES = ("any",) * 9 + ("far", "far", "far", "plain", "plain", "creeping", "leaving", "leaving")
-REAL_SHARE = 0.36
+REAL_SHARE = 0.4
 CLIP_FPS = 25
 
 
@@ -85,7 +85,7 @@ def _overlays(dice: Dice, size: Size, seconds: float, interval: float) -> list[O
         overlays.append(
             synthetic.Insect(*veil(1, 4), flight, period, dice.scale(2, 12), interval * dice.uniform(0.3, 1))
         )
-    if dice.chance(0.09):
+    if dice.chance(0.13):
         look = veil(0.8, 3.5)
         overlays.append(
             synthetic.Web(
@@ -104,7 +104,7 @@ def _overlays(dice: Dice, size: Size, seconds: float, interval: float) -> list[O
 
 
 def random_film(dice: Dice, material: Material) -> Film:
-    size, frames = dice.pick(SIZES), dice.pick([30, 60, 90, 120, 170])
+    size, frames = dice.pick(SIZES), dice.pick([30, 60, 100, 140, 200])
     real = bool(material.clips) and dice.chance(REAL_SHARE)
     interval = 1 / dice.pick([30, 30, 30, 25, 25, 15, 15, 15, 10, 8, 5, 5, 2, 1])
     theme = dice.pick(THEMES)
@@ -127,7 +127,7 @@ def random_film(dice: Dice, material: Material) -> Film:
         )
 
     backdrop = material.backdrop(dice, size, 0.9 if theme == "plain" else 0.35)
-    ground = _restless_ground(dice, size, 0.35 if real or theme != "any" else 1.3)
+    ground = _restless_ground(dice, size, 0.35 if real or theme != "any" else 1.5)
     if real:
         ground.insert(0, replay(only_objects=False))
         ground[0].draw(backdrop, np.zeros(size[::-1], np.uint8), 0)
@@ -143,7 +143,7 @@ def random_film(dice: Dice, material: Material) -> Film:
     if theme == "plain" and not real and dice.chance(0.3):
         ground.append(random_swarm(dice, backdrop, seconds, interval))
     scene = Scene(
-        ground + (with_shadows(dice, objects) if dice.chance(0.5) else objects),
+        ground + (with_shadows(dice, objects) if dice.chance(0.6) else objects),
         random_conditions(dice, backdrop, seconds, interval, real=real),
         size=size,
         seed=dice.seed(),

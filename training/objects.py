@@ -117,7 +117,7 @@ def random_object(
     """The themes are "far", "plain", "creeping", "leaving" and "any"."""
     size, ground = (backdrop.shape[1], backdrop.shape[0]), np.median(backdrop[::8, ::8], (0, 1))
     height = dice.scale(3, 16) if theme == "far" else dice.scale(10, 140)
-    if theme == "far" and dice.chance(0.25):
+    if theme == "far" and dice.chance(0.3):
         poses, stride = [_glint(dice)], 1.0
     elif theme != "plain" and material.clips and dice.chance(0.3):
         poses, stride = [material.cutout(dice, height)], 1.0
@@ -161,7 +161,7 @@ def random_swarm(dice: Dice, backdrop: np.ndarray, seconds: float, interval: flo
 
 def with_shadows(dice: Dice, actors: list[Drawn]) -> list[Drawn]:
     """One sun, or one shiny floor, for all of them."""
-    if dice.chance(0.12):
+    if dice.chance(0.2):
         depth = dice.uniform(0.08, 0.35)
         return [Shadowed(actor, (depth,) * 3, 0, -dice.uniform(0.5, 1), 2, mirror=True) for actor in actors]
     depth = dice.uniform(0.12, 0.75)

@@ -33,13 +33,25 @@ def _visible(dice: Dice, shape: tuple[int, int]) -> np.ndarray:
     return visible
 
 
-def _from_evidence(model: CellModel) -> np.ndarray:
-    """Each cell's distance from a difference that stands out of the noise."""
-    squares = sum(cv2.blur(plane, (3, 3)) ** 2 for plane in model.passing["errors"]) / len(
-        model.passing["errors"]
-    )
-    plain = squares > 12 + 1.5 * cv2.blur(model.state["noise"][0], (9, 9))
-    return cv2.distanceTransform((~plain).view(np.uint8), cv2.DIST_C, 3)
+def _scored(model: CellModel, truth: np.ndarray, from_the_start: np.ndarray) -> np.ndarray:
+    """0 where the truth is unknown, 1 on the background and 2 on objects.
+
+    What has been there from the start, or hardly differs from the model anywhere, is background to any
+    detector. Asking for it would teach the network to see things.
+    """
+    inside, errors = np.s_[: truth.shape[0], : truth.shape[1]], model.passing["errors"]
+    squares = sum(cv2.blur(plane, (3, 3)) ** 2 for plane in errors) / len(errors)
+    noise = cv2.blur(model.state["noise"][0], (9, 9)).clip(
+        max=100
+    )  # more is leaves or water, which objects hide
+    distance = cv2.distanceTransform((squares < 12 + 1.5 * noise).view(np.uint8), cv2.DIST_C, 3)[inside]
+    moving = truth == MOVING
+    count, objects = cv2.connectedComponents(moving.view(np.uint8))
+    evident = np.bincount(objects[moving], distance[moving] <= 2, count) > 0.3 * np.bincount(objects.ravel())
+    findable = moving & evident[objects] & ~from_the_start
+    return np.where(
+        (truth <= SHADOW) | ((distance > 5) & ~findable), 1, 2 * (findable & (distance <= 14))
+    ).astype(np.uint8)
 
 
 def _labels(scored: np.ndarray) -> np.ndarray:
@@ -92,11 +104,7 @@ def roll_out(dice: Dice, film: Film, weights: Mapping[str, np.ndarray], *, taugh
         from_the_start &= truth > SHADOW
         if not number or not describing.awake.any():
             continue
-        # What has been there from the start, or shows no difference from the model, is background to any
-        # detector. Asking for it would teach the network to see things.
-        distance = _from_evidence(model)[: shape[0], : shape[1]]
-        findable = (truth == MOVING) & ~from_the_start & (distance <= 4)
-        scored = np.where((truth <= SHADOW) | (distance > 7), 1, 2 * findable).astype(np.uint8)
+        scored = _scored(model, truth, from_the_start)
         scored = moved(scored * visible, *whole_shift(describing), verdict.shape) * model.passing["seen"]
         wrong = (scored > 0) & ((verdict > 127) != (scored == 2))
         # Frames that are all but right teach little. Objects in the dark teach the wrong thing.

@@ -3,7 +3,8 @@
 //
 // A region earns credit by moving and spends it with time, and is marked while it has some. With enough it
 // is held for good. So a false patch, which does not move, is soon unmarked and learned as background.
-// A ghost is made by motion, so it may be held; it is known by its outline, which only the model has.
+// A ghost is made by motion, so it may be held; it is known by its outline, which only the model has, or by a
+// model that was learned while something moved there, and so is far noisier than around it.
 #include "adaptive/model.cuh"
 #include "components.cuh"
 
@@ -11,7 +12,7 @@ constexpr int REGION_TALLY = 9;  // ints of a Tally
 
 struct Tally {
     int area, belief, stirred, differing;
-    int ghost_votes;  // at the ends of its rows: +1 for an edge in the model, -1 for one in the frame
+    int ghost_votes;  // at the ends of its rows: +1 for a sign of a ghost, -1 for an edge in the frame
     int proven, proven_credit;      // cells in or beside a proven object of the last frame, and their credit
     int followed, followed_credit;  // likewise for any other region
 };
@@ -21,6 +22,7 @@ struct ConfirmJob {
     const u8* signs;
     const u8* credit;      // of the last frame, spread to the cells around each region
     const float* age;      // seconds under a held object
+    const float* noise;    // height x width
     const int* min_areas;  // rows x columns, 0 where `min_area` applies; or null
     const float* scene;
     u32* words;    // see Components
@@ -53,7 +55,7 @@ INLINE int credit_of(const ConfirmJob& job, const Tally& region) {
     const bool proven = region.proven > LEAST_SHARE * area;
     const bool arrived = calm && 2 * region.stirred > area && certainty > SURE;
     const bool glimpsed = job.seconds > BRIEFLY && certainty > SURE / 2;
-    if ((proven || arrived || glimpsed) && region.ghost_votes < GHOST_VOTES * side) return HELD;
+    if ((proven || arrived || glimpsed) && region.ghost_votes < LEAST_SHARE * side) return HELD;
 
     // Moving by one cell stirs a line of cells, at least half as long as the region's side. Adding just
     // over a half rounds the sum alike on both targets, since means of whole credits often end in one.
@@ -79,11 +81,16 @@ INLINE Tally tally_run(const ConfirmJob& job, Run run) {
         own.followed += !proven && credit, own.followed_credit += proven ? 0 : credit;
     }
     // A run also ends where its word does, and the frame's border is no outline.
-    const auto vote = PHASE(int inside, int beyond) {
-        if (u32(beyond) >= u32(job.columns) || regions_of(job).cell(beyond, run.y)) return 0;
-        return ((job.signs[inside] & EDGE_IN_MODEL) != 0) - ((job.signs[inside] & EDGE_IN_FRAME) != 0);
-    };
-    own.ghost_votes = vote(run.first, run.x - 1) + vote(run.first + run.length - 1, run.x + run.length);
+    const int row = run.y * job.width;
+    UNROLL for (int way = -1; way <= 1; way += 2) {
+        const int x = way < 0 ? run.x : run.x + run.length - 1;
+        if (u32(x + way) >= u32(job.columns) || regions_of(job).cell(x + way, run.y)) continue;
+        own.stirred += (job.signs[row + x + way] & STIRRED) != 0;  // a slow edge stirs before it is believed
+        const float around = job.noise[row + clamp(x + 2 * GUARD * way, 0, job.columns - 1)];
+        const int signs = job.signs[row + x];
+        const int edge = ((signs & EDGE_IN_MODEL) != 0) - ((signs & EDGE_IN_FRAME) != 0);
+        own.ghost_votes += job.noise[row + x] > DISTURBED * floored(around) ? 1 : edge;
+    }
     return own;
 }
 

@@ -19,7 +19,7 @@ KERNEL(describe, DescribeJob) {
         lesser(2 * patch_x + 3, squares) - left, lesser(2 * patch_y + 3, job.height / QUARTER) - top,
         PHASE(int x, int y) { return job.restless[(top + y) * squares + left + x] != 0; });
     if (area.top % PATCH == 0) once(PHASE() { job.awake[patch_y * (job.width / PATCH) + patch_x] = awake; });
-    if (!awake) return;
+    if (!awake) return each<TILE_W, TILE_H>(PHASE(int x, int y) { job.signs[area.index(x, y)] = 0; });
 
     describe_windows(job, area, features);
     describe_differences(job, area, features);

@@ -30,7 +30,7 @@ struct DescribeJob {
     const float* weights;  // of the three layers, one after the other
     float* stirred_at;     // in and out: the size of a cell's difference when that last doubled or halved
     u8* signs;             // out: see model.cuh
-    u8* awake;             // out: a flag for each patch. The other outputs are written only where it is set
+    u8* awake;             // out: a flag for each patch. The rest are written only where it is set
     float* details;        // out: DETAILS x height x width
     float* halved;         // out: height / 2 x width / 2 x NARROW
     float* quartered;      // out: height / 4 x width / 4 x WIDE

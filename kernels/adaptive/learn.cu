@@ -2,8 +2,6 @@
 // One thread owns one cell.
 #include "adaptive/model.cuh"
 
-constexpr int GUARD = 2;  // cells around a region that are not learned either, since its edge is blurred
-
 struct LearnJob {
     const float* errors;  // see compare.cu
     const u8* seen;

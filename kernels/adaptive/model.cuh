@@ -6,8 +6,9 @@
 #include "adaptive/tuning.cuh"
 #include "tile.cuh"
 
-constexpr int PATCH = 16;       // cells a side; the network runs on a whole patch or not at all
-constexpr int QUARTER = 8;      // cells a side of the squares in which a change is looked for
+constexpr int PATCH = 16;   // cells a side; the network runs on a whole patch or not at all
+constexpr int QUARTER = 8;  // cells a side of the squares in which a change is looked for
+constexpr int GUARD = 2;    // cells around a region that are not learned either, since its edge is blurred
 constexpr float STEPS = 64.0f;  // in a stop. Differences are stored in steps, about a level at mid-grey
 
 // Places in `scene`, which holds what is true of the whole frame.

@@ -22,8 +22,8 @@ constexpr float SHIFT_SLACK = 0.15f;  // cells left unaligned: still frames stay
 constexpr float GRAIN = 0.075f;          // stops; residuals and textures under this mean nothing
 constexpr float CHANNEL_NOISE = 4.0f;    // bounds a channel's variance by that of the channels' mean
 constexpr float SAME_TEXTURE = 0.64f;    // squared correlation of model and frame that proves background
-constexpr float OTHER_TEXTURE = 0.3f;    // under this one, something hides the background
 constexpr float EXACT_TEXTURE = 0.9f;    // over this one, it has not even shifted
+constexpr float OTHER_TEXTURE = 0.3f;    // under this one, something hides the background
 constexpr float UPSET_SHARE = 0.03f;     // of the textured nodes; even a near lorry leaves more of them exact
 constexpr float TRUST_FLAT = 0.1f;       // weight of what may or may not be background: plain, or clipped
 constexpr float TRUST_HIDDEN = 0.001f;   // weight of what is an object; not 0, since it may be all there is
@@ -44,8 +44,8 @@ constexpr float PHI = 0.9f;           // the paper's prior on the offset, as it 
 // Confirming.
 constexpr float STIR_SIGMAS = 3.0f;  // a cell's difference must grow by this much to count as motion
 constexpr float STIR_CREDIT = 0.4f;  // seconds of credit for moving by one cell; the most for one frame
-constexpr float LEAST_SHARE = 0.2f;  // of a region that must be held, or differ, for all of it to count so
-constexpr float GHOST_VOTES = 0.3f;  // of its side; by chance, a real outline gets fewer net votes
+constexpr float LEAST_SHARE = 0.2f;  // of a region, or of its side, that can speak for all of it
+constexpr float DISTURBED = 8.0f;    // times the variance nearby; real backgrounds vary less in four cells
 constexpr float SURE = 0.85f;        // the certainty at which a sudden arrival needs no further proof
 constexpr float CALM = 0.5f;  // with a greater shock, the light is still settling and can pass for motion
 

@@ -6,21 +6,28 @@ import cv2
 import numpy as np
 
 from gpu_bgs.backends.launch import Job
-from gpu_bgs.reference.adaptive.model import C, padded
+from gpu_bgs.reference.adaptive.model import C, floored, padded
 
 
-def _ghost_votes(job: Job, inside: np.ndarray) -> np.ndarray:
-    """Each cell's votes, for being at either end of a row of its region."""
-    beyond = np.pad(~inside[:, : job.columns], [(0, 0), (1, job.width - job.columns + 1)])
-    ends = beyond[:, :-2].astype(int) + beyond[:, 2:]
-    return ends * ((job.signs & C.EDGE_IN_MODEL > 0).astype(int) - (job.signs & C.EDGE_IN_FRAME > 0))
+def _outline_signs(job: Job, inside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For the cells at either end of a region's row: the stirring just beyond them, and their ghost votes."""
+    stirred, votes = np.zeros((2, *inside.shape), int)
+    edge = (job.signs & C.EDGE_IN_MODEL > 0).astype(int) - (job.signs & C.EDGE_IN_FRAME > 0)
+    for way in (-1, 1):
+        beyond = np.arange(job.width) + way
+        ends = (beyond >= 0) & (beyond < job.columns) & ~inside.take(beyond, 1, mode="clip")
+        around = job.noise[0][:, np.clip(beyond + (2 * C.GUARD - 1) * way, 0, job.columns - 1)]
+        stirred += ends & (job.signs.take(beyond, 1, mode="clip") & C.STIRRED > 0)
+        votes += ends * np.where(job.noise[0] > C.DISTURBED * floored(around), 1, edge)
+    return stirred, votes
 
 
 def _credits(
-    job: Job, total: Callable[[np.ndarray], np.ndarray], area: np.ndarray, votes: np.ndarray
+    job: Job, total: Callable[[np.ndarray], np.ndarray], area: np.ndarray, inside: np.ndarray
 ) -> np.ndarray:
     """Each region's credit. `total` sums a plane over each region."""
-    side, stirred = np.sqrt(area), total(job.signs & C.STIRRED > 0)
+    stirred_beyond, votes = map(total, _outline_signs(job, inside))
+    side, stirred = np.sqrt(area), total(job.signs & C.STIRRED > 0) + stirred_beyond
     was_proven = job.credit >= C.PROVEN
     followed = ~was_proven & (job.credit > 0)
     calm, certainty = job.scene[C.SHOCK] < C.CALM, (2 * total(job.verdict) / (255 * area) - 1) ** 2
@@ -35,7 +42,7 @@ def _credits(
     inherited = total(job.credit * followed) / np.maximum(total(followed), C.LEAST_SHARE * area)
     credit = (np.maximum(inherited - spent, 0) + gain).astype(int)
     cases = [
-        ((proven | arrived | glimpsed) & (votes < C.GHOST_VOTES * side), C.HELD),
+        ((proven | arrived | glimpsed) & (votes < C.LEAST_SHARE * side), C.HELD),
         (proven, np.where(doubted < C.PROVEN, 1, np.minimum(doubted, C.ABSORBED - 1))),
         (calm & (credit >= C.PROVEN), C.HELD),
     ]
@@ -51,7 +58,7 @@ def confirm(job: Job) -> None:
         return np.bincount(labels[inside], values[inside], count)
 
     area = np.maximum(total(inside), 1)
-    credit = _credits(job, total, area, total(_ghost_votes(job, inside)))
+    credit = _credits(job, total, area, inside)
     earned, least = credit[labels], job.min_area
     if job.min_areas is not None:
         least = padded(job, np.where(job.min_areas, job.min_areas, least))

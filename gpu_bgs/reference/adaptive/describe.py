@@ -90,6 +90,7 @@ def _note_signs(job: Job, cells: np.ndarray, features: np.ndarray) -> None:
 
 def describe(job: Job) -> None:
     job.awake[:] = cv2.dilate(job.restless, np.ones((4, 4), np.uint8), anchor=(1, 1))[::2, ::2]
+    job.signs[:] = 0
     if not job.awake.any():
         return
     cells = awake_in(job.awake, job.expected)[..., 0]
