@@ -25,7 +25,10 @@ ROOT = Path(__file__).parents[1]
 NEEDS = ("numpy", "cv2", "typer", "rich", "natsort", "imagesize", "pytest", "hypothesis")
 NEEDS += ("av", "aiohttp", "pydantic", "prometheus_client")  # for decoding, and the server
 CHECK_SECONDS, TIMING_SECONDS = 220, {"gpu_speed": 170, "regions_speed": 50, "gpu_decoding": 150}
-WORKLOAD = "import sys; from tests.kernels.workload import small_calls; small_calls(sys.argv[1])"
+WORKLOAD = (
+    "import sys; from gpu_bgs.backends import get_backend; from tests.kernels.workload import small_calls; "
+    "small_calls(get_backend(sys.argv[1]))"
+)
 
 
 def checks(backend, folder):
