@@ -56,10 +56,11 @@ def edges(box: tuple[int, ...]) -> tuple[int, ...]:
 def true_objects(path: Path, fps: float) -> list[dict[int, tuple[int, ...]]]:
     """For each frame, the edges of each object that stays a second."""
     tracker, places, frames, lives = ObjectTracker(), None, [], {}
+    options = gpu_bgs.Options()
     for index, mask in enumerate(true_masks(path)):
-        places = places or Places(gpu_bgs.Options(), View(*mask.shape[::-1], 1), None)
+        places = places or Places(options, View(*mask.shape[::-1], 1), None)
         stats = cv2.connectedComponentsWithStats(mask)[2][1:].tolist()
-        tracker.update([(*edges(row), row[4], 0) for row in stats], index / fps, places, 0.1)
+        tracker.update([(*edges(row), row[4], 0) for row in stats], index / fps, places, options)
         frames.append({thing.id: edges(thing.box) for thing in tracker.in_view})
         lives |= {thing.id: index / fps - thing.since for thing in tracker.in_view}
     return [{number: rect for number, rect in frame.items() if lives[number] >= 1} for frame in frames]

@@ -91,7 +91,7 @@ class Rig:
         blobs = [[x, y, x + side, y + side, side * side, 0] for x, y in corners]
         self._frame += 1
         now, objects, start = self._frame / FPS, self.objects, time.thread_time()
-        objects.update(blobs, now, self._places, 0.1)
+        objects.update(blobs, now, self._places, self._events.options)
         found = {"boxes": blobs, "objects": objects.in_view, "hidden": objects.hidden, "time": now}
         self._events.update(SimpleNamespace(**found, skipped=False, light_changed=False), now, self._frame)
         return time.thread_time() - start

@@ -210,7 +210,7 @@ class Camera:
             for row in rows:
                 zones |= row[5]
         if not work.skipped:
-            tracker.update(rows, work.progress.looked_at, grid.places, self.options.min_duration)
+            tracker.update(rows, work.progress.looked_at, grid.places, self.options)
         return Detection(
             keep(grid.enlarger, work.output, first_plane(work.request.frame)),
             boxes,

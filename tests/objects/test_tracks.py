@@ -78,7 +78,7 @@ def test_stopping_and_going_on(fps):
         *("motion_start", "object_move", "object_end", "motion_end"),
     ]
     assert run.of("motion_end", "time", "objects") == [(pytest.approx(t, abs=0.55), [1]) for t in (3, 12)]
-    assert run.of("motion_start")[1]["time"] == pytest.approx(9, abs=0.55)
+    assert run.of("motion_start")[1]["time"] == pytest.approx(9, abs=1.01 / min(fps, 10))
     resting = run.found[6 * fps]
     assert resting.mask.any() and not resting.objects[0].moving and resting.objects[0].velocity == (0, 0)
 

@@ -66,6 +66,8 @@ class Track:
         self.step_time = 0.0
         self.leapt = False
         """Since then it has, between two frames, moved almost clear of itself."""
+        self.rest = blob
+        """What was seen when it last stopped, or else when it appeared."""
         self.anchor = blob
         """What was seen at the last step."""
         self._anchored = time
@@ -136,7 +138,8 @@ class Track:
         elif self.steps > 1 and time - self._anchored > self.patience:
             self.steps = 1
         if self.moving and time - self.stepped > self.patience:
-            self.moving = False
+            # Whichever way it goes next, that is a new run of steps.
+            self.moving, self.rest, self._heading = False, blob, (0.0, 0.0, 0.0)
 
     def has_travelled(self, view: View) -> bool:
         """Tell whether two opposite edges have both gone two steps from the origin, the same way."""

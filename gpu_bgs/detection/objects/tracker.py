@@ -12,6 +12,7 @@ from gpu_bgs.detection.objects.track import MOST_STEPS, Track, View
 from gpu_bgs.detection.objects.tracked_object import Onset, TrackedObject
 from gpu_bgs.detection.pacing import LONG_GAP, SLACK, Continuity
 from gpu_bgs.errors import InputError
+from gpu_bgs.options import Options
 
 # With frames this many seconds apart, one may be all that a camera sees of a visitor.
 _FAR_APART = 0.75
@@ -23,6 +24,8 @@ _LONGER_PROOF = 0.2
 # An object changes zones once it is this share of its size past the edge, or has stopped there.
 _ZONE_MARGIN = 0.25
 _TRAIL_POINTS = 32
+# A blob has only shrunk if this share of it lies where it came to rest.
+_SHRUNK = 0.9
 # A dismissed object that grows to this many times its area may have become something else, and starts anew.
 _OUTGROWN = 2.5
 # The worth of a view in which the object is cut by the frame's edge, or overlaps another.
@@ -122,7 +125,7 @@ class ObjectTracker:
         """Of the last frame."""
         return self._continuity.time
 
-    def update(self, blobs: Sequence[Blob], time: float, places: Places, min_duration: float) -> None:
+    def update(self, blobs: Sequence[Blob], time: float, places: Places, options: Options) -> None:
         clock = self._continuity
         last_time, last_interval = clock.time, clock.interval
         if clock.breaks_at(time):
@@ -141,10 +144,10 @@ class ObjectTracker:
         if self._candidates:
             matching.match(self._candidates)
         matching.observe()
-        self._follow_objects(time, last_time, places, min_duration)
+        self._follow_objects(time, last_time, places, options)
 
         far_apart = min(interval, last_interval) >= _FAR_APART or LONG_GAP < interval < math.inf
-        at_once = far_apart and min_duration < interval < math.inf
+        at_once = far_apart and options.min_duration < interval < math.inf
         candidates, self._candidates = self._candidates, []
         for track in candidates + [Track(blob, time) for blob in matching.newcomers()]:
             if track.seen < time:
@@ -152,19 +155,19 @@ class ObjectTracker:
                     self._candidates.append(track)
             elif not matching.has_best_claim(track):  # It may be a piece of the other track in its blob.
                 self._candidates.append(track)
-            elif (at_once and track.since == time) or _has_moved(track, interval, min_duration, places.view):
+            elif (at_once and track.since == time) or _has_moved(track, interval, options, places.view):
                 self._objects[self.next_id] = thing = _Object(self.next_id, track, places)
                 self.in_view += (thing.state,)
                 self.next_id += 1
             else:
                 self._candidates.append(track)
 
-    def _follow_objects(self, time: float, last_time: float, places: Places, min_duration: float) -> None:
+    def _follow_objects(self, time: float, last_time: float, places: Places, options: Options) -> None:
         in_view, hidden = [], []
         for thing in list(self._objects.values()):
             track = thing.track
             if track.seen == time:
-                if not track.moving and _has_moved(track, time - last_time, min_duration, places.view):
+                if not track.moving and _has_moved(track, time - last_time, options, places.view):
                     thing.set_off(places)
                 thing.state = thing.follow(places)
                 if not thing.dismissed:
@@ -224,10 +227,14 @@ def _foot(rect: Rect, view: View) -> Point:
     return min(max(x, 0.5), view.width - 0.5), min(max(y, 0.5), view.height - 0.5)
 
 
-def _has_moved(track: Track, interval: float, min_duration: float, view: View) -> bool:
+def _has_moved(track: Track, interval: float, options: Options, view: View) -> bool:
     if track.steps < 2 or track.stepped < track.seen:
         return False
-    travelled = track.has_travelled(view)
+    # What has stood for long is absorbed piece by piece, in the order in which it came. That is no motion.
+    shrinks = overlap(track.blob, track.rest) >= _SHRUNK * area_of(track.blob)
+    if shrinks and track.seen - track.since > options.absorb_after / 2:
+        return False
+    travelled, min_duration = track.has_travelled(view), options.min_duration
     if not travelled and track.steps < MOST_STEPS:
         return False
     if track.leapt or not travelled:
