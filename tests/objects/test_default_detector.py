@@ -1,5 +1,6 @@
 """The tracker on what the default detector marks."""
 
+import numpy as np
 import pytest
 
 from gpu_bgs import BackgroundSubtractor
@@ -32,9 +33,20 @@ def test_a_zone_has_its_own_min_size(backend):
 def test_being_absorbed_is_no_motion(arrives):
     scene = Scene([Walker([(1, -0.1, 0.9), (arrives, 0.4, 0.9), (99, 0.4, 0.9)])], size=(160, 120))
     model = BackgroundSubtractor(fps=10, absorb_after=8)
-    tracker, shots = EventTracker("", model.options), scene.film(arrives + 13, fps=10)
+    tracker, shots = EventTracker("", model.options), scene.film(arrives + 22, fps=10)
     events = [
         e for n, shot in enumerate(shots, 1) for e in tracker.update(model.detect(shot.frame), shot.time, n)
     ]
     kinds = [event["type"] for event in events if event["type"] != "motion_update"]
     assert kinds == ["motion_start", "object_start", "object_stop", "motion_end", "object_end"]
+
+
+def test_600_particles_are_followed_one_by_one():
+    random = np.random.default_rng(0)
+    model = BackgroundSubtractor(fps=10, min_size=3)
+    for step in range(-10, 10):
+        frame = random.normal(60, 2, (440, 660))
+        for x, y in np.ndindex(30, 20) if step >= 0 else ():
+            frame[10 + 21 * y :][:6, 4 + 21 * x + 2 * step :][:, :6] = 200
+        found = model.detect(frame.astype(np.uint8))
+    assert len(found.boxes) == pytest.approx(600, rel=0.03) == len(found.objects)
