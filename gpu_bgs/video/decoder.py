@@ -94,6 +94,14 @@ class Decoder:
             pictures.append(Picture(picture, self._doubtful > 0))
         return pictures
 
+    def pass_over(self, packets: list[AnyPacket]) -> None:
+        """Put these packets' frames on the timeline, and go on from a later key frame."""
+        for packet in (*packets, None):
+            for picture in self.decode(packet):
+                self._place(picture.decoded)
+        self.restart()
+        self.lost = 0
+
     def restart(self) -> None:
         """Forget all pictures, so that decoding can go on from any key frame."""
         self._codec.flush_buffers()
@@ -104,7 +112,7 @@ class Decoder:
     def frame(self, picture: Picture) -> Frame:
         """Give a picture the next number and its time."""
         decoded, corrupt = picture
-        time = self.timeline.place(self.seconds(decoded.dts if self._by_place else decoded.pts))
+        time = self._place(decoded)
         if self._gpu:
             planes = self._gpu.planes(decoded, self._codec.width, self._codec.height)
             return Frame(
@@ -112,3 +120,6 @@ class Decoder:
             )
         convert, planes_of = partial(self._convert, decoded), partial(host_planes, decoded)
         return Frame(self.timeline.count, time, convert, corrupt, planes_of)
+
+    def _place(self, decoded: VideoFrame) -> float:
+        return self.timeline.place(self.seconds(decoded.dts if self._by_place else decoded.pts))

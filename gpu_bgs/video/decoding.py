@@ -145,8 +145,6 @@ class VideoSource(Source):
         if is_untimed and self.is_live:
             # An MJPEG camera sends no times. FFmpeg makes them up at 25 frames/s, whatever its rate.
             packets, time_base = map(_stamp_arrival, packets), _ARRIVAL_TIME_BASE
-        elif self._start > 0 and not (self.is_live or by_place):
-            packets = skip_to(self._start, packets, self._timeline)
         decoder = Decoder(
             self.stream,
             self._timeline,
@@ -155,6 +153,8 @@ class VideoSource(Source):
             threads=self._threads,
             gpu=self._gpu,
         )
+        if self._start > 0 and not (self.is_live or by_place):
+            packets = skip_to(self._start, packets, self._timeline, decoder.pass_over)
         # Frames that are passed over are counted in the order of their display times, so those must be known.
         if self.idle and not ((by_place or is_untimed) and self.stream.codec_context.has_b_frames):
             return decoder, IdleDecoding(self, self.idle, decoder, packets)

@@ -2,7 +2,7 @@
 
 import copy
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 from av import Packet
@@ -30,21 +30,31 @@ def seconds(packet: AnyPacket, stamp: int | None) -> float | None:
     return None if stamp is None or packet.time_base is None else float(stamp * packet.time_base)
 
 
-def skip_to(start: float, packets: Iterator[AnyPacket], timeline: Timeline) -> Iterator[AnyPacket]:
+def skip_to(
+    start: float,
+    packets: Iterator[AnyPacket],
+    timeline: Timeline,
+    place_decoded: Callable[[list[AnyPacket]], None],
+) -> Iterator[AnyPacket]:
     """Video packets from the last key frame at or before `start`; the frames before it go on the timeline.
 
     Counting packets is far quicker than decoding them, and unlike a seek it keeps frame numbers exact.
+    The first group goes to `place_decoded` instead. In a file that was cut from a longer one, it holds frames
+    that build on missing ones, and some decoders show those while others drop them.
     """
     group: list[AnyPacket] = []
     skipped = False
-    for packet in itertools.dropwhile(lambda packet: not packet.is_keyframe, packets):
+    for packet in packets:
         reached = packet.pts is None or len(group) > _LONGEST_GROUP
-        if packet.is_keyframe and group and not reached:
+        if packet.is_keyframe and not reached and any(each.is_keyframe for each in group):
             trial = copy.copy(timeline)
             _place(group, trial)
             reached = trial.place(seconds(packet, packet.pts)) > start
             if not reached:
-                _place(group, timeline)
+                if skipped:
+                    _place(group, timeline)
+                else:
+                    place_decoded(group)
                 group, skipped = [], True
         if reached:
             packets = itertools.chain([packet], packets)

@@ -112,6 +112,17 @@ def cut(path, share):
     return path
 
 
+def without_beginning(path, count):
+    """Drop the first packets, as a recorder that starts a file between key frames does."""
+    late = path.with_stem("late")
+    with av.open(path) as whole, av.open(late, "w") as output:
+        stream = output.add_stream_from_template(whole.streams.video[0], opaque=True)
+        for packet in [packet for packet in whole.demux() if packet.size][count:]:
+            packet.stream = stream
+            output.mux(packet)
+    return late
+
+
 def damaged(path, index):
     """Overwrite the middle of one frame's data."""
     encode(path, options={"bf": "0"})

@@ -1,5 +1,6 @@
 import io
 import math
+from pathlib import Path
 
 import av
 import numpy as np
@@ -12,7 +13,7 @@ from gpu_bgs.video.containers import open_video
 from gpu_bgs.video.packet_ring import PacketRing, RecordedPackets
 from gpu_bgs.video.packets import read_packets
 from gpu_bgs.video.sources import open_source
-from tests.video.footage import COLOUR_VIDEOS, FPS, HEVC, encode, scene
+from tests.video.footage import COLOUR_VIDEOS, FPS, HEVC, encode, scene, without_beginning
 
 
 class Files(dict):
@@ -183,12 +184,7 @@ def test_detect_gives_events_that_are_close_one_clip(command):
 
 @pytest.mark.parametrize(("codec", "options"), [("libx264", None), ("libx265", HEVC), ("mpeg4", {"g": "10"})])
 def test_clips_are_on_time_when_the_video_begins_between_key_frames(command, codec, options):
-    encode("whole.mkv", scene()[:10] + scene(), codec, options=options)
-    with av.open("whole.mkv") as whole, av.open("late.mkv", "w") as late:
-        stream = late.add_stream_from_template(whole.streams.video[0], opaque=True)
-        for packet in list(read_packets(whole))[3:]:
-            packet.stream = stream
-            late.mux(packet)
+    without_beginning(encode(Path("whole.mkv"), scene()[:10] + scene(), codec, options=options), 3)
     outcome = command("detect", "late.mkv", "--clips", "clips", "--before", 0)
     (end,) = (event for event in outcome.events() if event["type"] == "motion_end")
     with open_source("late.mkv") as source:

@@ -9,7 +9,7 @@ from gpu_bgs.errors import InputError
 from gpu_bgs.video.decoder import Decoder
 from gpu_bgs.video.sources import open_source
 from tests.video import footage
-from tests.video.footage import COLOUR_VIDEOS, COUNT, STEADY, UNEVEN, encode, scene
+from tests.video.footage import COLOUR_VIDEOS, COUNT, HEVC, STEADY, UNEVEN, encode, scene
 
 
 def read(path, **options):
@@ -38,6 +38,19 @@ def test_a_stretch_has_the_same_frames_as_the_whole(video, name, start):
     assert [(frame.number, frame.time) for frame in part] == [(frame.number, frame.time) for frame in whole]
     assert all(np.array_equal(ours.image, theirs.image) for ours, theirs in zip(part, whole, strict=True))
     assert not problems
+
+
+@pytest.mark.parametrize("lost", [3, 10])
+@pytest.mark.parametrize(
+    ("codec", "options"),
+    [("libx264", None), ("libx265", HEVC), ("mpeg4", {"g": "10"}), ("mpeg2video", {"g": "10", "bf": "2"})],
+)
+def test_a_stretch_of_a_video_whose_beginning_was_cut_off(tmp_path, codec, options, lost):
+    late = footage.without_beginning(encode(tmp_path / "whole.mkv", None, codec, options=options), lost)
+    whole = [(frame.number, frame.time) for frame in read(late)[0]]
+    for start in (0.2, 1.1, 3):
+        part = [(frame.number, frame.time) for frame in read(late, start=start)[0]]
+        assert part == [(number, time) for number, time in whole if time >= start]
 
 
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
@@ -179,11 +192,12 @@ def test_tags_in_another_encoding_do_no_harm(tmp_path, video):
     assert len(read(tmp_path / "latin.mp4")[0]) == COUNT
 
 
-def test_frames_before_the_start_are_not_decoded(video, monkeypatch):
+def test_only_the_first_group_is_decoded_before_the_start(video, monkeypatch):
     decoded = []
     decode = Decoder.decode
     monkeypatch.setattr(
         Decoder, "decode", lambda self, packet: decoded.append(packet) or decode(self, packet)
     )
     read(video("plain.mp4"), start=5.5)
-    assert len(decoded) <= 11 and isinstance(decoded[0], av.Packet) and decoded[0].is_keyframe
+    times = [packet.pts * packet.time_base for packet in decoded if packet]
+    assert len(times) == 20 and not any(1 <= time < 5 for time in times)
