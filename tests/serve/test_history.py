@@ -105,6 +105,17 @@ def test_a_log_is_taken_in_once_and_whole_however_it_was_saved(tmp_path):
             assert stored(history) == events
 
 
+def test_secrets_that_the_first_release_logged_are_not_taken_in(tmp_path):
+    def outage(address):
+        return make_event("door", "camera_down", 1, reason=f"Cannot open {address}: Connection refused.")
+
+    (log := tmp_path / "events.jsonl").write_text(to_json_line(outage("rtsp://***@cam:554/token?jwt=key")))
+    for _ in range(2):
+        with opened(tmp_path / "history.sqlite") as history:
+            take_in(history, log)
+            assert stored(history) == [outage("rtsp://***@cam:554/***")]
+
+
 @pytest.mark.parametrize("logged", [range(8), range(5, 8), [0, 1, 2, 5, 6, 7]])
 def test_it_catches_up_with_a_log_that_grew_was_rotated_or_lost_lines(tmp_path, logged):
     with opened(tmp_path / "history.sqlite") as history:

@@ -96,7 +96,8 @@ def test_history_and_media(server):
     second = history(f"camera=door&type=motion_start&type=motion_end&cursor={quote(first['next'])}")
     (end,), (start,) = first["events"], second["events"]
     assert logged[0].items() < start.items() and logged[1].items() < end.items()
-    assert [event["camera"] for event in history("since=2020-01-01T00:00Z")["events"]] == ["dead"]
+    for since in ("2020-01-01T00:00Z", "2020-01-01T00:00+01:00", "2020-01-01+00:00"):
+        assert [event["camera"] for event in history(f"since={since}")["events"]] == ["dead"]
     assert (
         server.get(f"/media/{end['snapshot']}")[1] == (server.folder / "media" / end["snapshot"]).read_bytes()
     )

@@ -6,7 +6,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from gpu_bgs.events import Event
+from gpu_bgs.events import Event, to_json_line
+from gpu_bgs.video.addresses import redact
 
 _TAIL = 1 << 23
 # A smaller time is not a date, but seconds into a recording.
@@ -44,7 +45,20 @@ class LogReader:
             except (ValueError, TypeError, KeyError, AttributeError, OverflowError):
                 continue
             if is_event:
-                yield event, line, time if _EARLIEST_DATE < time < self._modified else self._modified
+                yield (
+                    *_without_secrets(event, line),
+                    time if _EARLIEST_DATE < time < self._modified else self._modified,
+                )
 
     def close(self) -> None:
         self._file.close()
+
+
+def _without_secrets(event: Event, line: str) -> tuple[Event, str]:
+    """Release 0.1.0 logged a camera's path and query in `reason`, and the history is served over HTTP."""
+    reason = event.get("reason")
+    if not isinstance(reason, str) or redact(reason) == reason:
+        return event, line
+    # `redact` hides all that follows an address, so the cause after the last colon is taken apart from it.
+    event = event | {"reason": ": ".join(map(redact, reason.rsplit(": ", 1)))}
+    return event, to_json_line(event).rstrip()

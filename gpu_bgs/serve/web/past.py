@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +16,8 @@ from gpu_bgs.serve.web.queries import picture_side, whole_number
 from gpu_bgs.video.stills import read_image
 
 _HISTORY_KEYS = ("camera", "type", "zone", "since", "until", "limit", "cursor")
+# The + of a time zone, as in 12:30+01:00, arrives as a space unless it is escaped.
+_LOST_PLUS = re.compile(r"(:\d\d(?:\.\d+)?) (?=\d)")
 
 
 class PastRoutes:
@@ -58,5 +61,5 @@ def _time(request: web.Request, key: str) -> float | None:
         if math.isfinite(seconds := float(text)):
             return seconds
     with suppress(ValueError, OverflowError):
-        return datetime.fromisoformat(text).timestamp()
+        return datetime.fromisoformat(_LOST_PLUS.sub(r"\1+", text)).timestamp()
     raise InputError(f"{key} must be a Unix time, or a date such as 2027-01-04T12:30, got {text!r}.")
