@@ -1,5 +1,6 @@
 """Turning one stream's packets into frames, and telling which of them are damaged."""
 
+from collections import deque
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
@@ -20,6 +21,7 @@ from gpu_bgs.video.timeline import Timeline
 _LONGEST_DAMAGE = 250
 # A GPU reports a bad picture and a fault of its own alike. This many failures in a row are its own.
 _MOST_GPU_FAILURES = 8
+_MOST_HELD_BACK = 32  # pictures that a decoder keeps, for reordering and for its threads
 
 
 class Picture(NamedTuple):
@@ -52,6 +54,8 @@ class Decoder:
         self._time_base, self._by_place, self._gpu = time_base, by_place, gpu
         self._convert = Converter()
         self._doubtful = self._failures = 0
+        self._before_losses: deque[int] = deque(maxlen=_MOST_HELD_BACK)
+        """The timestamps of pictures that `mark_losses` has marked."""
         self._codec = codec = stream.codec_context
         codec.options = dict(SIZE_LIMIT)
         if codec.name == "hevc":  # Or it drops, in silence, every picture that builds on a lost one.
@@ -72,6 +76,8 @@ class Decoder:
 
     def decode(self, packet: "AnyPacket | None") -> list[Picture]:
         """The pictures that a packet completes, in display order. None gives all that are held back."""
+        if packet is not None and packet.is_corrupt and packet.pts is not None:
+            self._before_losses.append(packet.pts)
         try:
             decoded = self._codec.decode(packet)
         except av.FFmpegError as error:
@@ -85,7 +91,7 @@ class Decoder:
             return []
         pictures = []
         for picture in decoded:
-            if picture.is_corrupt:
+            if picture.is_corrupt or picture.pts in self._before_losses:
                 self._doubtful = _LONGEST_DAMAGE
             else:
                 self._doubtful = 0 if picture.key_frame else max(self._doubtful - 1, 0)

@@ -27,7 +27,7 @@ from gpu_bgs.video.decoder import Decoder
 from gpu_bgs.video.frames import STILLS_FPS, Frame, Source
 from gpu_bgs.video.idle import IdleDecoding
 from gpu_bgs.video.nvdec import GpuDecoder
-from gpu_bgs.video.packets import AnyPacket, read_packets, seconds, skip_to
+from gpu_bgs.video.packets import AnyPacket, mark_losses, read_packets, seconds, skip_to
 from gpu_bgs.video.timeline import Timeline
 
 log = logging.getLogger(__name__)
@@ -137,7 +137,7 @@ class VideoSource(Source):
             self._report(f"{self.name} is damaged: {damaged + decoder.lost} of its frames are skipped.")
 
     def _decode(self) -> tuple[Decoder, Iterable[Frame]]:
-        packets = self._packets()
+        packets = mark_losses(self._packets(), 1 / nominal_fps(self.stream))
         time_base: Any = self.stream.time_base
         # AVI times frames by their place in the file; the display times that FFmpeg guesses are out of order.
         by_place = self._container.format.name == "avi"

@@ -30,6 +30,30 @@ def seconds(packet: AnyPacket, stamp: int | None) -> float | None:
     return None if stamp is None or packet.time_base is None else float(stamp * packet.time_base)
 
 
+def mark_losses(packets: Iterator[AnyPacket], period: float) -> Iterator[AnyPacket]:
+    """The same video packets, with `is_corrupt` left only on one that whole frames were lost after.
+
+    The decoder notices a picture that lacks a part, but not one that is missing, nor two that were spliced.
+    The MPEG-TS demuxer does, but flags a packet or two early, and also where whole recordings are joined.
+    """
+    held: list[AnyPacket] = []
+    for packet in packets:
+        if held:
+            last = held[-1]
+            gap = None if packet.dts is None or last.dts is None else seconds(last, packet.dts - last.dts)
+            was_flagged, last.is_corrupt = last.is_corrupt, gap is not None and gap > 1.5 * period
+            held.append(packet)
+            if was_flagged or packet.is_corrupt:
+                continue
+            yield from held
+            held.clear()
+        elif packet.is_corrupt:
+            held.append(packet)
+        else:
+            yield packet
+    yield from held
+
+
 def skip_to(
     start: float,
     packets: Iterator[AnyPacket],

@@ -144,6 +144,20 @@ def test_raw_h265_loses_no_frame_in_silence_when_a_pictures_header_is_damaged(tm
     assert min(counts) < COUNT
 
 
+@pytest.mark.parametrize("index", [22, 29, 30])
+def test_frames_that_build_on_a_lost_one_are_flagged(tmp_path, index):
+    path = encode(tmp_path / "lossy.ts", options={"bf": "0"})
+    whole = {frame.time: frame.image for frame in read(path)[0]}
+    with av.open(path) as container:
+        places = [packet.pos for packet in container.demux()]
+    data = path.read_bytes()
+    path.write_bytes(data[: places[index]] + data[places[index + 1] :])
+    frames, problems = read(path)
+    usable = [frame for frame in frames if not frame.corrupt]
+    assert len(usable) >= COUNT - 12 and "damaged" in problems[0]
+    assert all(np.array_equal(frame.image, whole[frame.time]) for frame in usable)
+
+
 def test_a_frame_that_cannot_be_decoded_is_reported_even_if_no_other_builds_on_it(tmp_path):
     path = encode(tmp_path / "stills.avi", None, "mjpeg", "yuvj420p")
     with av.open(path) as container:
