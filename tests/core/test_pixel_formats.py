@@ -66,7 +66,9 @@ def cells_and_picture(backend, frame, scale):
     return to_host(model._camera.detector.grid.cells), model.getBackgroundImage()
 
 
-@pytest.mark.parametrize(("turns", "kind", "scale"), [(0, "nv12", 4), (1, "nv12", 3), (2, "yuv420p", 4), (3, "p010", 2)])
+@pytest.mark.parametrize(
+    ("turns", "kind", "scale"), [(0, "nv12", 4), (1, "nv12", 3), (2, "yuv420p", 4), (3, "p010", 2)]
+)
 @settings(derandomize=True, deadline=None, max_examples=8)
 @given(height=st.integers(20, 90), width=st.integers(20, 300))
 def test_turned_planes_of_any_size_are_the_upright_picture(turns, kind, scale, height, width):
