@@ -16,7 +16,7 @@ from training.material import Material, Replay
 from training.objects import random_object, random_swarm, with_shadows
 
 SIZES = ((192, 144), (192, 144), (184, 136), (208, 128), (160, 120))
-THEMES = ("any",) * 9 + ("far", "far", "far", "plain", "plain", "creeping", "leaving", "leaving")
+THEMES = ("any",) * 9 + ("far", "far", "far", "plain", "plain", "plain", "creeping", "leaving", "leaving")
 REAL_SHARE = 0.4
 CLIP_FPS = 25
 

@@ -13,7 +13,7 @@ from training.network import Judge
 from training.rollout import Example
 
 BATCH = 10
-FORGETFUL_SHARE = 0.15  # of examples lose the last result, so that it stays a hint and no more
+FORGETFUL_SHARE = 0.1  # of examples lose the last result, so that it stays a hint and no more
 AVERAGE_EVERY = 8  # steps
 
 

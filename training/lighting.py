@@ -15,8 +15,8 @@ Change = Callable[[Conditions, float], Conditions]
 
 
 def _pool(dice: Dice, size: tuple[int, int]) -> np.ndarray:
-    """The gains of a beam, a spot or a lamp that comes on or, less often, goes off."""
-    gain = dice.uniform(1.2, 2.1) ** dice.pick([1, 1, -1]) * dice.uniform(0.9, 1.1, 3)
+    """The gains of a beam, a spot or a lamp."""
+    gain = dice.uniform(1.2, 2.1) * dice.uniform(0.9, 1.1, 3)
     return dice.pick([beam, spot, spot, lamp])(
         size, (dice.random(), dice.random()), dice.uniform(0.15, 0.45), tuple(gain)
     )
@@ -53,9 +53,13 @@ def _switches(dice: Dice, picture: np.ndarray, seconds: float, interval: float) 
     """Lights that follow one another, at once or over some frames."""
     lights = [_light(dice, picture) if dice.chance(0.5) else Conditions(np.ones(picture.shape, np.float32))]
     starts, ramps = [0.0], [interval]
+    if dice.chance(0.1):  # a lamp that is on from the start, and goes off
+        lights.insert(0, replace(lights[0], gain=lights[0].gain * _pool(dice, picture.shape[1::-1])))
+        starts, ramps = [0.0, dice.uniform(0.1, 0.5) * seconds], [interval] * 2
     while (start := starts[-1] + interval * dice.uniform(1 if len(starts) == 1 else 15, 70)) < seconds:
         local = replace(lights[-1], gain=lights[-1].gain * _pool(dice, picture.shape[1::-1]))
-        lights.append(local if dice.chance(0.25) else _light(dice, picture))
+        back = lights[max(len(lights) - 2, 0)]
+        lights.append(dice.pick([local, back]) if dice.chance(0.35) else _light(dice, picture))
         starts.append(start)
         ramps.append(interval * dice.pick([1, 1, 1, 3, 6, 12, 30]))
 

@@ -46,7 +46,7 @@ def _jointed(
             FINE * extent * (dice.uniform(0.15, 0.7, 2) if part else 1 if count == 1 else 0.75),
             dice.pick([0, dice.normal(0, 15)]),
             dice.uniform(0, 25) * (part > 1),
-            dice.chance(0.45),
+            dice.chance(0.6 if plain else 0.45),
             _colour(dice, ground, 0.8 if plain else 0.3).clip(0, 255).tolist(),
         )
         for part in range(count)

@@ -91,7 +91,7 @@ def roll_out(dice: Dice, film: Film, weights: Mapping[str, np.ndarray], *, taugh
     model = CellModel(backend, weights, cells, visible=visible, watched=visible, **settings)
     describing, verdict = model.jobs["describe"], model.passing["verdict"]
     describing.features = features = np.zeros((C.FEATURES, *verdict.shape), np.float32)
-    from_the_start, swayed = np.ones(shape, bool), dice.chance(0.4)
+    from_the_start, swayed = np.ones(shape, bool), dice.chance(0.2)
     for number, (_, frame, truth) in enumerate(film.shots):
         grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
         np.multiply(cv2.split(frame) if len(cells) == 3 else grey, visible, out=cells)
