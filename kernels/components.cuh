@@ -31,8 +31,8 @@ struct Components : BitPlane {
         }
     }
 
-    // Joins a run with those that touch it on its left and above.
-    INLINE void join(Run run) const {
+    // Joins a run with those that touch it on its left and above. Returns whether it may still be a root.
+    INLINE bool join(Run run) const {
         const int column = run.x / 32, y = run.y;
         const u32 bits = run.bits(), above = word(column, y - 1);
         for (u32 rest = above & (bits | bits << 1 | bits >> 1); rest; rest ^= lowest_run(rest))
@@ -40,6 +40,19 @@ struct Components : BitPlane {
         // A cell at a corner needs no join of its own if a cell beside both has one.
         if (bits & 1 && !join_with(run, run.x - 1, y) && !(above & 1)) join_with(run, run.x - 1, y - 1);
         if (bits >> 31 && !(above >> 31)) join_with(run, 32 * column + 32, y - 1);
+        return atomic_load(parents + run.first) == run.first;
+    }
+
+    // Joins a word's runs, and sets the COUNT ints in each possible root's slot of `tallies` to first(i).
+    // Runs that share a slot store the same values.
+    template <int COUNT, class First>
+    INLINE void join_word(int column, int y, int* tallies, First first) const {
+        const Components self = *this;
+        each_run(column, y, PHASE(Run run) {
+            if (!self.join(run)) return;
+            for (int i = 0; i < COUNT; ++i)
+                atomic_store(tallies + self.slot(run.first) * COUNT + i, first(i));
+        });
     }
 
     INLINE int root(int run) const {

@@ -60,13 +60,7 @@ KERNEL(start_boxes, BoxesJob) {
 KERNEL(join_boxes, BoxesJob) {
     const Components components = components_of(job);
     each_word(components, block, PHASE(int column, int y) {
-        components.each_run(column, y, PHASE(Run run) {
-            components.join(run);
-            // Any run that nothing joined from above may be a root. Runs in one slot store the same values.
-            if (atomic_load(job.parents + run.first) != run.first) return;
-            int* tally = reinterpret_cast<int*>(&tally_of(job, run.first));
-            for (int i = 0; i < BOX_TALLY; ++i) atomic_store(tally + i, i < 3 ? 0x7fffffff : 0);
-        });
+        components.join_word<BOX_TALLY>(column, y, job.tallies, PHASE(int i) { return i < 3 ? 0x7fffffff : 0; });
     });
 }
 

@@ -108,13 +108,7 @@ KERNEL(start_regions, ConfirmJob) {
 KERNEL(join_regions, ConfirmJob) {
     const Components regions = regions_of(job);
     each_word(regions, block, PHASE(int column, int y) {
-        regions.each_run(column, y, PHASE(Run run) {
-            regions.join(run);
-            // Any run that nothing joined from above may be a root. Runs in one slot store the same values.
-            if (atomic_load(job.parents + run.first) != run.first) return;
-            int* tally = reinterpret_cast<int*>(&tally_of(job, run.first));
-            for (int i = 0; i < REGION_TALLY; ++i) atomic_store(tally + i, 0);
-        });
+        regions.join_word<REGION_TALLY>(column, y, job.tallies, PHASE(int) { return 0; });
     });
 }
 
