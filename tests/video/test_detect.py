@@ -76,7 +76,7 @@ def test_events_masks_and_overlay_follow_a_variable_frame_rate(command):
 def test_masks_equal_the_subtractors_in_a_folder_and_in_a_video(command, video):
     source = video("odd-size.mkv")
     subtractor = gpu_bgs.BackgroundSubtractor()
-    expected = [subtractor.detect(frame.image, time=frame.time).mask for frame in frames_of(source)]
+    expected = [subtractor.detect(frame.pixels, time=frame.time).mask for frame in frames_of(source)]
     assert command("detect", source, "--masks", "a/b").status == 0
     assert command("detect", source, "--masks", "masks.mkv").status == 0
     paths = sorted(Path("a/b").iterdir())
