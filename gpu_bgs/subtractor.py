@@ -13,7 +13,7 @@ from gpu_bgs.detection.camera import Camera, Request, advance
 from gpu_bgs.detection.objects.tracked_object import TrackedObject
 from gpu_bgs.detection.result import Detection
 from gpu_bgs.errors import InputError
-from gpu_bgs.options import Options, checked_number
+from gpu_bgs.options import PAPER_ONLY, Options, checked_number
 from gpu_bgs.pixels.yuv import first_plane, mask_shape
 
 
@@ -110,8 +110,11 @@ class BackgroundSubtractor:
 
         Args:
             frame: The one that `found` came from.
-            size: The side of the pictures. They are N x size x size x 3 of uint8, on the GPU if the frame is.
+            size: The side of the pictures. They are N x size x size x 3 of uint8, on the GPU if the frame is:
+                RGB if `pixel_format` is, and otherwise BGR.
         """
+        if not isinstance(found, Detection):
+            raise InputError(f"Expected the frame and then its Detection, not {type(found).__name__}.")
         if (shape := mask_shape(frame, self.options.pixel_format)) != found.size[::-1]:
             raise InputError(f"Expected the frame that was judged, of shape {found.size[::-1]}, got {shape}.")
         return self._camera.crops(found, lambda: frame, size, like=first_plane(frame))
@@ -154,7 +157,10 @@ class BackgroundSubtractor:
         model is made from the background image or, if parts of that are blacked out, from the next frame.
         """
         with self._camera.lock:
-            self._camera.configure(Options.from_mapping(self.options.as_dict() | options))
+            kept = self.options.as_dict()
+            if options.get("method", "paper") != "paper":
+                kept = {name: value for name, value in kept.items() if name not in PAPER_ONLY}
+            self._camera.configure(Options.from_mapping(kept | options))
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in Options.__dataclass_fields__:

@@ -28,7 +28,7 @@ from gpu_bgs.detection.paper import PaperDetector
 from gpu_bgs.detection.result import Detection
 from gpu_bgs.errors import CameraMemoryError, GpuBgsError, InputError
 from gpu_bgs.options import Options, checked_number
-from gpu_bgs.pixels.yuv import first_plane
+from gpu_bgs.pixels.yuv import as_yuv, first_plane
 
 _DETECTORS: dict[str, type[Detector]] = {"adaptive": AdaptiveDetector, "paper": PaperDetector}
 
@@ -56,6 +56,8 @@ class Request(NamedTuple):
     hold: Any = None
     rate: float | None = None
     name: str | None = None
+    is_background: bool = False
+    """A background image may be BGR where frames are YUV, since `getBackgroundImage` gives that."""
 
 
 class _Work(NamedTuple):
@@ -103,20 +105,19 @@ class Camera:
             if earlier := self.detector:
                 detector = _DETECTORS[options.method](self.backend, options, earlier.grid.frame)
                 self.detector = detector if detector.take_over(earlier) else None
+            if options.max_fps != self.options.max_fps:
+                self.progress = replace(self.progress, due=self.progress.looked_at)
             self.options = options
             if self.detector or not earlier or not to_host(earlier.grid.visible).all():
                 return
             background = earlier.ingest.as_frame(earlier.background())
-        # The image is never YUV. If the new `white` does not fit it, the next frame starts the model.
-        self.options = replace(options, pixel_format="rgb" if options.pixel_format == "rgb" else "bgr")
-        with suppress(InputError):
+        with suppress(InputError):  # If the new `white` does not fit it, the next frame starts the model.
             self.start_from(background)
-        self.configure(options)
 
     def start_from(self, background: Any) -> None:
         """Make the model from an image of the empty scene. No time passes."""
         before = self.progress
-        advance(self.backend, [Request(self, background, rate=1)], boxes=False)
+        advance(self.backend, [Request(self, background, rate=1, is_background=True)], boxes=False)
         assert self.detector
         learned, trusted = self.detector.settled_after, self.progress.range_trusted
         self.progress = replace(before, learned=learned, range_trusted=trusted)
@@ -141,18 +142,20 @@ class Camera:
     ) -> tuple[list[TrackedObject], Array]:
         """Return the objects that are due, and their pictures where `like` is. Few calls need the frame."""
         size = checked_number("size", size, 1, MAX_SIZE, whole=True)
-        with self.lock:
-            due = self.gate.due(found.objects, found.hidden, found.time) if found else []
-        squares = [found.square_around(thing) for thing in due] if found else []
+        due, squares = [], []
+        if found and not found.skipped:
+            with self.lock:
+                due = self.gate.due(found.objects, found.hidden, found.time)
+            squares = [found.square_around(thing) for thing in due]
         return due, cut_crops(self.backend, self.options, frame() if due else None, squares, size, like)
 
     def prepare(self, request: Request, report: Array | None) -> _Work:
         backend, options = self.backend, self.options
         earlier = self.detector.grid.frame if self.detector else None
-        image, frame, trusted = checked_frame(
-            request.frame, backend, options, earlier, self.progress.range_trusted
-        )
-        detector = None if request.rate == 1 else self.detector
+        is_bgr = request.is_background and tuple(getattr(request.frame, "shape", ()))[2:] == (3,)
+        given = request.frame if is_bgr else as_yuv(request.frame, options.pixel_format, backend)
+        image, frame, trusted = checked_frame(given, backend, options, earlier, self.progress.range_trusted)
+        detector = None if request.rate == 1 or frame != earlier else self.detector
         step, progress = self._tick(request, restart=detector is None)
 
         backend.follow(self.queued)

@@ -20,7 +20,7 @@ from gpu_bgs.detection.grid import FrameFormat, Grid
 from gpu_bgs.errors import InputError
 from gpu_bgs.options import Options
 from gpu_bgs.pixels.reading import Pixels, Reading, convert, point_at, reading_of, upload
-from gpu_bgs.pixels.yuv import YuvImage, as_yuv
+from gpu_bgs.pixels.yuv import YuvImage
 from gpu_bgs.reference.follow_range import C, follow_range
 from gpu_bgs.reference.frame import LAYOUTS
 from gpu_bgs.reference.reduce import reduce
@@ -30,14 +30,12 @@ from gpu_bgs.regions.filtering import denoise_plan
 def checked_frame(
     frame: Any, backend: Backend, options: Options, earlier: FrameFormat | None, range_trusted: bool
 ) -> tuple[Pixels, FrameFormat, bool]:
-    """Return a frame as the kernels can read it, and its format.
+    """Return a frame as the kernels can read it, and its format, which is new if the model must be.
 
     Args:
         earlier: The format of the camera's earlier frames.
         range_trusted: One of them has shown that floats run from 0 to 1. The new state is returned last.
     """
-    if options.pixel_format in ("nv12", "yuv420p") and not isinstance(frame, YuvImage):
-        frame = as_yuv(frame, options.pixel_format, backend)
     image: Pixels = frame.checked(backend) if isinstance(frame, YuvImage) else checked_image(frame, backend)
     came = FrameFormat(image.shape[0], image.shape[1], colour_channels(image), image.dtype.type.__name__)
     if earlier and came[:4] != earlier[:4]:
@@ -46,11 +44,14 @@ def checked_frame(
             "Call reset() to start again with the new format."
         )
     if isinstance(image, YuvImage):
+        if not earlier:
+            image.check_bits()
         return image, earlier or came, range_trusted
     by_default = came.dtype == "float32" and options.white is None
-    if by_default and not (earlier or options.black):
-        came = came._replace(measured=holds_measurements(image))
     came = earlier or came
+    # Blank frames, as from a camera that is warming up, leave open what the floats are.
+    if by_default and not (came.measured or range_trusted or options.black):
+        came = came._replace(measured=holds_measurements(image))
     check_values(image, None if came.measured else levels_of(image.dtype, options.white, options.black))
     return image, came, range_trusted or (by_default and not came.measured and fills_range(image))
 
@@ -106,9 +107,8 @@ class Ingest:
         is_yuv = isinstance(frame, YuvImage)
         frame = self._backend.upload(frame) if self._denoise and not is_yuv else upload(frame, self._backend)
         if self.state and is_yuv and self.reading.layout < LAYOUTS.PLANAR:
-            self.range[...] = self._backend.upload(
-                self._unset
-            )  # Video states its range; `background` did not.
+            # Video states its range, which replaces the one that was found from a `background` image.
+            self.range[...] = self._backend.upload(self._unset)
         elif self.state and not is_yuv:
             self._follow.pixels, self._follow.seconds = frame, seconds
             stages.append(Launch(_range_kernel(reading_of(frame), grid.scale), self._follow))

@@ -18,6 +18,7 @@ MATRICES = {
     "smpte240m": (0.212, 0.087),
 }
 """The weights of red and blue in luma."""
+_PLANES = {"nv12": 2, "yuv420p": 3}
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -54,12 +55,13 @@ class YuvImage:
 
     def checked(self, backend: Backend) -> Self:
         """Return the image with planes that `backend` can read, where they already are."""
-        if self.matrix not in MATRICES or self.turns not in (0, 1, 2, 3):
+        if str(self.matrix) not in MATRICES or self.turns not in (0, 1, 2, 3):
             raise InputError(
                 f"Expected turns of 0 to 3 and a matrix out of {', '.join(MATRICES)}, "
                 f"got {self.turns!r} and {self.matrix!r}."
             )
-        if len(self.planes) not in (2, 3) or not all(hasattr(plane, "shape") for plane in self.planes):
+        planes = self.planes if isinstance(self.planes, tuple | list) else ()
+        if len(planes) not in (2, 3) or not all(hasattr(plane, "shape") for plane in planes):
             raise InputError("Expected a YUV frame's planes as two arrays (Y, UV) or three (Y, U, V).")
         luma, *chroma = map(backend.view, self.planes)
         if luma.ndim != 2 or min(luma.shape) == 0 or max(luma.shape) > MAX_SIDE:
@@ -78,10 +80,23 @@ class YuvImage:
                 )
         return replace(self, planes=(luma, *chroma))
 
+    def check_bits(self) -> None:
+        """Refuse uint16 planes whose bits lie at the other end, which would give one flat colour."""
+        if self.dtype == np.uint8:
+            return
+        # Colourless chroma is half of the range, so this holds for a dark picture too.
+        most, is_planar = int(self.planes[1].max()), len(self.planes) == 3
+        if most and (most < 2**10) != is_planar:
+            raise InputError(
+                f"Expected 10 bits at the {'low end of three' if is_planar else 'high end of two'} uint16 "
+                f"planes, got chroma of up to {most}. Shift the values there."
+            )
 
-def as_yuv(frame: Any, pixel_format: str, backend: Backend) -> YuvImage:
-    """Return an "nv12" or "yuv420p" frame, which is a tuple of planes or one array of them all."""
-    count = 2 if pixel_format == "nv12" else 3
+
+def as_yuv(frame: Any, pixel_format: str, backend: Backend) -> Any:
+    """In a YUV format, describe a tuple of planes or one array of them all. Other frames pass unchanged."""
+    if (count := _PLANES.get(pixel_format)) is None or isinstance(frame, YuvImage):
+        return frame
     if isinstance(frame, tuple | list) and len(frame) == count:
         return YuvImage(tuple(frame))
     shape = tuple(getattr(frame, "shape", ()))
@@ -110,5 +125,5 @@ def mask_shape(frame: Any, pixel_format: str) -> tuple[int, ...]:
     shape = tuple(getattr(first_plane(frame), "shape", ()))[:2]
     if isinstance(frame, YuvImage):
         return shape[::-1] if frame.turns % 2 else shape
-    is_stacked = pixel_format in ("nv12", "yuv420p") and hasattr(frame, "shape")
+    is_stacked = pixel_format in _PLANES and hasattr(frame, "shape")
     return (shape[0] * 2 // 3, *shape[1:]) if is_stacked and shape else shape

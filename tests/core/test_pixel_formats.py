@@ -101,6 +101,15 @@ def test_the_format_is_kept_by_a_saved_model_and_in_a_group(backend):
     assert output.any()
 
 
+@pytest.mark.parametrize("form", ["nv12", "p010"])
+def test_the_background_image_starts_another_model_of_the_format(backend, form):
+    pixel_format, convert = FORMS[form]
+    first = subtractor(backend=backend, pixel_format=pixel_format, background=convert(I420[0]))
+    second = subtractor(backend=backend, pixel_format=pixel_format, background=first.getBackgroundImage())
+    masks, expected = (np.array(masks_of(model, map(convert, I420))) for model in (second, first))
+    assert (masks != expected).sum() < 0.1 * np.count_nonzero(expected)
+
+
 LUMA, U, V = planes(I420[0])
 
 
@@ -116,6 +125,9 @@ LUMA, U, V = planes(I420[0])
         ((LUMA, U, V * np.uint16(4)), "uint16"),
         (I420[0] / 255, "float64"),
         (YuvImage((LUMA, U, V), matrix="709"), "bt709"),
+        (YuvImage(None), "arrays"),
+        (I420[0] * np.uint16(16), "10 bits at the low end"),
+        (YuvImage((LUMA * np.uint16(4), np.dstack([U, V]) * np.uint16(4))), "10 bits at the high end"),
     ],
 )
 def test_a_frame_that_is_not_of_the_format_is_refused(frame, message):

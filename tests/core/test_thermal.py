@@ -85,8 +85,9 @@ def test_other_stages_use_the_range_too(options):
     assert masks[ENTERS - 1].mean() < 1 and masks[-1][shots()[-1][1]].mean() > 100
 
 
-def test_temperatures_as_floats():
-    frames = [frame * np.float32(0.01) - 273.15 for frame in film(CAMERAS["drift"])]
+@pytest.mark.parametrize(("camera", "zero"), [("drift", 273.15), ("black first frame", 0)])
+def test_temperatures_as_floats(camera, zero):
+    frames = [frame * np.float32(0.01) - zero for frame in film(CAMERAS[camera])]
     assert_finds_only_the_walker(masks_of(BackgroundSubtractor(fps=FPS), frames))
 
 

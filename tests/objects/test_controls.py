@@ -86,6 +86,19 @@ def test_configure_to_other_cells_keeps_the_background_and_the_object():
             assert [thing.id for thing in found.objects] == [1]
 
 
+def test_a_new_max_fps_applies_to_the_next_frame():
+    model = subtractor(fps=10, max_fps=0.1)
+    assert [model.detect(FLOOR).skipped for _ in range(2)] == [False, True]
+    model.configure(max_fps=None)
+    assert not model.detect(FLOOR).skipped
+
+
+def test_the_papers_options_go_with_its_method():
+    model = subtractor(threshold=500)
+    model.configure(method="adaptive")
+    assert model.options == BackgroundSubtractor().options
+
+
 def test_a_bad_change_changes_nothing():
     model = BackgroundSubtractor(sensitivity=0.6)
     with pytest.raises(InputError, match="Did you mean 'sensitivity'"):

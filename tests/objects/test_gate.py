@@ -38,6 +38,16 @@ def test_a_labelled_walker_is_looked_at_once_when_whole(fps):
     assert thing.box[2:] == (26, 50) and t <= 1.5
 
 
+def test_frames_that_max_fps_skips_give_no_crops():
+    assert len(looks(WALK, label="person", seconds=8, fps=30, max_fps=5)) == 1
+
+
+def test_crops_need_the_detection():
+    model = subtractor()
+    with pytest.raises(InputError, match="then its Detection"):
+        model.crops(model.detect(FLOOR), FLOOR)
+
+
 def test_what_never_shows_whole_is_looked_at_within_a_second():
     ((t, thing),) = looks(path((1, 0, 220), (6, 250, 220)), label="person", seconds=6)
     assert t <= 2 and not thing.clear

@@ -58,8 +58,7 @@ def cut_crops(
 
 
 def _picture(backend: Backend, options: Options, frame: Any) -> Array:
-    if options.pixel_format in ("nv12", "yuv420p") and not isinstance(frame, YuvImage):
-        frame = as_yuv(frame, options.pixel_format, backend)
+    frame = as_yuv(frame, options.pixel_format, backend)
     if isinstance(frame, YuvImage):
         picture = backend.xp.empty(frame.shape, frame.dtype)
         backend.run([[convert(upload(frame.checked(backend), backend), picture)]])
