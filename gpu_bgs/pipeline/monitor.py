@@ -132,8 +132,10 @@ class Monitor:
     def _resume_point(self) -> float:
         """The time of the last frame of a recording that the model need not see again."""
         state, source = self.state, self.settings.source
-        if (found := fingerprint(source, state.fingerprint)) and found != state.fingerprint:
-            state.fingerprint, state.number, state.time = fingerprint(source), 0, 0.0
+        if found := fingerprint(source, state.fingerprint):
+            if found != state.fingerprint:
+                state.number, state.time = 0, 0.0
+            state.fingerprint = fingerprint(source)  # Of a file that has grown, more now counts.
         if not state.number:
             return -math.inf
         learned = self.subtractor._camera.progress.time

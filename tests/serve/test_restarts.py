@@ -72,7 +72,9 @@ def test_a_recording_goes_on_where_it_stopped_and_is_not_read_again(walk, tmp_pa
 
 
 def test_a_recording_that_grew_goes_on_and_one_that_was_replaced_begins_again(tmp_path):
-    path = film(tmp_path / "door.h264", seconds=1)
+    (path := tmp_path / "door.h264").touch()
+    assert watch(tmp_path, path)[1] == ["camera_down"]
+    film(path, seconds=1)
     assert watch(tmp_path, path)[0] == list(range(1, 11))
     path.write_bytes(path.read_bytes() * 2)
     assert watch(tmp_path, path)[0] == list(range(11, 21))
