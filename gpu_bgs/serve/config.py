@@ -32,6 +32,8 @@ from gpu_bgs.video.addresses import is_live, is_url, redact
 
 _OPTIONS = [option.name for option in fields(Options) if option.name not in PYTHON_ONLY]
 _MOST_WORKERS = 1024
+# A login, a query, a port, or a scheme after a stray quote. Taken for a path, the URL would be shown whole.
+_PART_OF_URL = re.compile(r":.*@|\?.*=|^[\w.-]+:\d+/|://|^(?i:rt[sm]ps?|https?)(:|//)")
 _FILE_DEFAULTS = {"state_dir": "state", "events": "events.jsonl"}
 
 _Margin = Annotated[float, Field(ge=0, le=1e6)]
@@ -196,7 +198,7 @@ def _camera(
         raise InputError(f"{where}.source is missing. Give the camera's URL, or a file.")
     source, shown = expand(table.source, f"{where}.source"), redact(table.source)
     if not is_live(source):
-        if re.search(":.*@", source) and not os.path.exists(folder / source):  # noqa: PTH110
+        if _PART_OF_URL.search(source) and not os.path.exists(folder / source):  # noqa: PTH110
             raise InputError(f"{where}.source looks like a URL, but does not begin as in rtsp://.")
         source = shown = str(full_path(source, folder))
 
