@@ -1,5 +1,6 @@
 """Opening a file, a stream or a webcam with FFmpeg, and finding its picture."""
 
+import errno
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -20,6 +21,7 @@ SIZE_LIMIT = {"max_pixels": str(MAX_SIDE * MAX_SIDE)}
 # PyAV 18 fails on tags that are not UTF-8 unless told otherwise; 19 has dropped the argument.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 NO_ANSWER = "no answer in time"
+_BROKEN = "the connection broke"
 # Only these containers state their length; for the others FFmpeg estimates it.
 STATED_LENGTH = ("mov", "matroska")
 
@@ -63,7 +65,10 @@ def open_video(
     except av.FFmpegError as error:
         # When the wait runs out while FFmpeg is guessing the format, it blames the data.
         silent = live and timeout is not None and monotonic() - began >= timeout
-        raise InputError(f"Cannot open {name}: {NO_ANSWER if silent else describe(error, live)}.") from None
+        cause = NO_ANSWER if silent else describe(error, source)
+        # FFmpeg has one error for a broken connection and for a host name that it cannot look up.
+        doubt = ", or its host name is not known" if cause == _BROKEN else ""
+        raise InputError(f"Cannot open {name}: {cause}{doubt}.") from None
     try:
         return container, _main_stream(container, name)
     except InputError:
@@ -95,13 +100,13 @@ def nominal_fps(stream: VideoStream) -> float:
     return next((float(rate) for rate in rates if rate and 0 < rate < 1000), DEFAULT_FPS)
 
 
-def describe(error: av.FFmpegError, live: bool = False) -> str:
+def describe(error: av.FFmpegError, source: str) -> str:
     """The cause alone: FFmpeg's full message holds the address, with its password."""
     if isinstance(error, av.InvalidDataError | EOFError):
-        return "it sends no video" if live else "it is not a video, or it is damaged or unfinished"
+        return "it sends no video" if is_live(source) else "it is not a video, or it is damaged or unfinished"
     if isinstance(error, av.ExitError):
         return NO_ANSWER
-    return str(error.strerror)
+    return _BROKEN if error.errno == errno.EIO and is_url(source) else str(error.strerror)
 
 
 def _main_stream(container: InputContainer, name: str) -> VideoStream:

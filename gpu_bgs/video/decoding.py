@@ -184,7 +184,7 @@ class VideoSource(Source):
         except av.FFmpegError as error:
             if self.is_live:
                 silent = monotonic() - waiting_since >= self._timeout
-                cause = NO_ANSWER if silent else describe(error, live=True)
+                cause = NO_ANSWER if silent else describe(error, self.address)
                 raise InputError(f"Cannot read {self.name}: {cause}.") from None
             cut = True
         if states_length and self.duration:

@@ -230,6 +230,14 @@ def test_a_camera_that_falls_silent_after_its_headers_gives_no_answer(serve_http
     released.set()
 
 
+def test_a_camera_that_hangs_up_is_named_as_that(serve_http):
+    picture = cv2.imencode(".jpg", scene()[0])[1].tobytes()
+    part = b"--edge\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(picture), picture)
+    host = serve_http(sending(part * 30, "multipart/x-mixed-replace; boundary=edge"))
+    with pytest.raises(InputError, match="the connection broke"):
+        list(open_source(f"http://{host}/"))
+
+
 def test_a_number_is_a_webcam_unless_it_names_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "1").mkdir()
