@@ -76,10 +76,11 @@ def test_an_earlier_runs_files_are_replaced_whole_but_not_by_a_failure(command, 
     assert count_frames("o.mp4") == count_frames("m.mkv") == 10 and not Path("e.jsonl").read_text()
 
 
-def test_a_file_that_is_no_event_log_is_left_alone(command, recording):
-    Path("notes.txt").write_text("My notes")
+@pytest.mark.parametrize("text", ["My notes", '{"camera": "door", "type": "dome", "height": 3}\n'])
+def test_a_file_that_is_no_event_log_is_left_alone(command, recording, text):
+    Path("notes.txt").write_text(text)
     assert "not an event log" in command("detect", recording, "--events", "notes.txt").error
-    assert Path("notes.txt").read_text() == "My notes"
+    assert Path("notes.txt").read_text() == text
 
 
 def test_one_path_for_two_outputs(command, recording):

@@ -1,5 +1,6 @@
 """The events of one run, from any number of cameras, in a file or on standard output."""
 
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterable
@@ -9,6 +10,8 @@ from typing import BinaryIO, cast
 from gpu_bgs.events import Event
 from gpu_bgs.files import append_whole
 from gpu_bgs.pipeline.sinks.event_table import HEADER
+
+_EVENT_START = re.compile(rb'\{"camera": ".*", "type": "\w+", "time": ')
 
 
 class EventFile:
@@ -47,5 +50,5 @@ class EventFile:
 def holds_events(path: Path) -> bool:
     """Whether a file is empty or begins as an event log or table does, so that it is safe to replace."""
     with path.open("rb") as file:
-        start = file.read(len(HEADER.encode()))
-    return b'{"camera": '.startswith(start[:11]) or start == HEADER.encode()
+        start = file.read(1 << 16)
+    return not start or start.startswith(HEADER.encode()) or bool(_EVENT_START.match(start))
