@@ -40,3 +40,8 @@ def append_whole(file: BinaryIO, data: bytes) -> None:
             with suppress(OSError):  # A pipe cannot take anything back.
                 file.truncate(file.seek(-written, os.SEEK_CUR))
         raise OSError(error.errno, error.strerror, os.fspath(file.name)) from None
+
+
+def nearest_existing(path: Path) -> Path:
+    """The path itself, or the folder that it will be made in."""
+    return next(place for place in (path, *path.absolute().parents) if place.exists())

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gpu_bgs.errors import InputError
+from gpu_bgs.files import nearest_existing
 
 
 def prepare_outputs(
@@ -55,6 +56,6 @@ def _identity(path: Path) -> object:
 
 
 def _check_writable(path: Path) -> None:
-    existing = next(place for place in (path, *path.absolute().parents) if place.exists())
+    existing = nearest_existing(path)
     if not os.access(existing, os.W_OK):
         raise PermissionError(errno.EACCES, "Cannot be written to", str(existing))

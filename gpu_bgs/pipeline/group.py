@@ -67,10 +67,9 @@ class MonitorGroup:
 
     def make_subtractor(self, settings: CameraSettings, model: bytes | None = None) -> BackgroundSubtractor:
         """A new subtractor, or one from a saved model."""
-        options: dict[str, Any] = settings.options.as_dict() | {
-            "max_fps": None
-        }  # The reader skips those frames.
-        options |= {"backend": self.backend, "threads": self._threads}
+        options: dict[str, Any] = settings.options.as_dict()
+        # The reader has applied `max_fps`.
+        options |= {"max_fps": None, "backend": self.backend, "threads": self._threads}
         if model is None:
             return BackgroundSubtractor(background=settings.background, **options)
         return BackgroundSubtractor.load(io.BytesIO(model), **options)

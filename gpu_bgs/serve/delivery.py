@@ -20,7 +20,7 @@ from gpu_bgs.serve.receivers.sender import Sender
 from gpu_bgs.serve.receivers.webhook import Webhook
 from gpu_bgs.serve.stores.database import SECONDS_PER_DAY
 from gpu_bgs.serve.stores.history import History
-from gpu_bgs.serve.stores.media import MediaStore
+from gpu_bgs.serve.stores.media import MediaStore, check_writable
 from gpu_bgs.serve.stores.media_parcels import MediaParcel
 from gpu_bgs.serve.stores.old_events import LogReader
 from gpu_bgs.video.addresses import is_live
@@ -44,6 +44,8 @@ class Delivery(SiteSink):
         self._config, state_dir = config, config.state_dir
         self.media: MediaStore | None = None
         if config.media:
+            if any(camera.media.snapshots or camera.media.clips for camera in config.cameras.values()):
+                check_writable(config.media)
             self.media = MediaStore(
                 config.media,
                 state_dir and state_dir / "media.sqlite",

@@ -52,6 +52,14 @@ def test_a_mapping_with_no_folders_writes_nothing(walk, tmp_path, monkeypatch):
     assert list(gpu_bgs.watch({"cameras": {"door": {"source": walk}}})) and not list(tmp_path.iterdir())
 
 
+def test_a_folder_that_cannot_be_written_is_refused_unless_no_camera_needs_it(walk, tmp_path):
+    (tmp_path / "media").write_text("")
+    config = {"cameras": {"door": {"source": walk}}, "media": tmp_path / "media"}
+    with pytest.raises(gpu_bgs.InputError, match="media: cannot write"):
+        next(gpu_bgs.watch(config))
+    assert list(gpu_bgs.watch(config | {"defaults": {"snapshots": False}}))
+
+
 def test_a_kill_in_motion_leaves_a_clip_with_sound_and_loses_no_delivery(start_rtsp, tmp_path):
     if not shutil.which("mosquitto"):
         pytest.skip("This test needs mosquitto on the PATH.")

@@ -9,7 +9,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from gpu_bgs.errors import InputError
 from gpu_bgs.serve.stores import media
 from gpu_bgs.serve.stores.media import MediaStore
 from gpu_bgs.serve.stores.media_parcels import FileData, NewFile, SentMedia
@@ -135,9 +134,3 @@ def test_a_hung_disk_holds_no_event_up_and_its_queue_is_bounded(folder, monkeypa
         assert names[2] is None and "too slow" in store.problem
         resumed.set()
     assert files_in(folder) == set(names[:2])
-
-
-def test_a_file_in_the_folders_place_is_refused(folder):
-    folder.write_text("")
-    with pytest.raises(InputError, match="media: cannot write"):
-        opened(folder)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from gpu_bgs.errors import InputError
 from gpu_bgs.events import Event
+from gpu_bgs.files import nearest_existing
 from gpu_bgs.pipeline.sinks.media_files import SNAPSHOT_SUFFIX
 from gpu_bgs.serve.stores.database import SECONDS_PER_DAY
 from gpu_bgs.serve.stores.media_parcels import FileData, MediaParcel, NewFile
@@ -29,14 +30,17 @@ _CROWDING_LASTS = 5.0
 _REMEMBERED_FAILURES = 1000
 
 
+def check_writable(folder: Path) -> None:
+    nearest = nearest_existing(folder)
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"media: cannot write to {folder}. Name another folder, or set snapshots = false.")
+
+
 class MediaStore:
     """Keeps to `keep_days` and `keep_gb`, which may be changed while it runs."""
 
     def __init__(self, folder: Path, listing: Path | None, *, keep_days: float, keep_gb: float) -> None:
         self.files = OwnFiles(folder, listing)
-        nearest = self.files.nearest_existing()
-        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-            raise InputError(f"media: cannot write to {folder}. Name a folder that the server may write to.")
         self.keep_days, self.keep_gb = keep_days, keep_gb
         self.failures = 0
         """Files that were not written, or not to their end."""

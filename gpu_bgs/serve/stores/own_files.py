@@ -11,7 +11,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from gpu_bgs.files import replacing
+from gpu_bgs.files import nearest_existing, replacing
 from gpu_bgs.serve.stores.database import Database
 from gpu_bgs.serve.stores.media_parcels import FileData, NewFile
 
@@ -149,12 +149,8 @@ class OwnFiles:
             path.parent.rmdir()
             path.parent.parent.rmdir()
 
-    def nearest_existing(self) -> Path:
-        """The folder is made with its first file. Until then this is the one that it will be in."""
-        return next(path for path in (self.folder, *self.folder.parents) if path.exists())
-
     def try_writing(self) -> None:
-        with tempfile.TemporaryFile(dir=self.nearest_existing()) as file:
+        with tempfile.TemporaryFile(dir=nearest_existing(self.folder)) as file:
             file.write(bytes(_TYPICAL_FILE))
 
     def is_empty(self, name: str) -> bool:
@@ -169,7 +165,7 @@ class OwnFiles:
             return database.execute(query, (name, _BATCH)).fetchall()
 
     def _room_on_disk(self) -> float:
-        disk = shutil.disk_usage(self.nearest_existing())
+        disk = shutil.disk_usage(nearest_existing(self.folder))
         return disk.free - min(LARGEST_RESERVE, disk.total / 10)
 
     def _size_of(self, name: str) -> int | None:
