@@ -61,7 +61,12 @@ def _bulbs(dice: Dice, size: Size, seconds: float, interval: float) -> Overlay:
         dice.uniform(0.85, 1, 3) if dice.chance(0.6) else dice.uniform(0.3, 1, 3)
     )
     return synthetic.Bulbs(
-        size, ellipses, lit, tuple(colour), dice.pick([0, 1, 1]) * dice.uniform(0, 1), dice.uniform(1, 2.2)
+        size,
+        ellipses,
+        lit,
+        tuple(colour),
+        dice.pick([0, 1, 1, 1]) * dice.uniform(0.1, 1),
+        dice.uniform(1, 2.2),
     )
 
 

@@ -15,6 +15,8 @@ FINE = 2  # sprites are drawn this much larger, and shrunk
 def _colour(dice: Dice, ground: np.ndarray, faint_share: float) -> np.ndarray:
     if dice.chance(faint_share):  # hard to tell from the ground, or from a shadow on it
         return ground * dice.scale(1.12, 1.7) ** dice.pick([1, -1]) * dice.normal(1, dice.pick([0, 0.04]), 3)
+    if dice.chance(0.15):  # as bright as a lamp, but with a sharp edge and no glow
+        return dice.uniform(200, 255) * dice.uniform(dice.pick([1, 0.95, 0.1]), 1, 3)
     return dice.uniform(8, 240) * np.exp(dice.normal(0, dice.pick([0.02, 0.1, 0.25, 0.6]), 3))
 
 
@@ -47,7 +49,7 @@ def _jointed(
             dice.pick([0, dice.normal(0, 15)]),
             dice.uniform(0, 25) * (part > 1),
             dice.chance(0.6 if plain else 0.45),
-            _colour(dice, ground, 0.8 if plain else 0.3).clip(0, 255).tolist(),
+            _colour(dice, ground, 0.65 if plain else 0.25).clip(0, 255).tolist(),
         )
         for part in range(count)
     ]
@@ -82,17 +84,19 @@ def _path(
     step = dice.scale(0.2, 6) * (max(sprite.shape[:2]) / 30) ** 0.5
     velocity = way * (step * dice.pick([1, 1, 1, 1, 4]) if interval < 0.4 else dice.scale(1, 100)) / interval
     place, kind = dice.uniform(0.1, 0.9, 2), dice.random()
-    start = 0.0 if kind < 0.25 else dice.uniform(0.01, 0.7) * seconds
+    start = 0.0 if kind < 0.2 else dice.uniform(0.01, 0.7) * seconds
+    if start and dice.chance(0.25):  # while the model is young, not all that appears is a ghost
+        start = interval * (dice.integers(1, 6) - 0.5)
     if theme == "leaving":  # it is part of the background at first, and leaves a ghost
         stays = dice.uniform(0, 0.45) * seconds
         points = [(0, place), (stays, place), (stays + seconds, place + velocity * seconds)]
         return _waypoints(points, extent)
     if creeping := dice.chance(0.8 if theme == "creeping" else 0.05):
         velocity, start = way * dice.scale(0.6, 6), start / 5
-    if kind > 0.45:  # back along the way to just outside the view
+    if kind > 0.5:  # back along the way to just outside the view
         outside = np.where(way > 0, place + extent / 3, 1 + extent / 3 - place) / np.abs(way)
         place = place - way * outside.min()
-    moving = (0 if kind < 0.45 and dice.chance(0.3) else dice.uniform(0.05, 1)) * seconds
+    moving = (0 if kind < 0.5 and dice.chance(0.3) else dice.uniform(0.05, 1)) * seconds
     moving = seconds if creeping else moving
     resting = dice.pick([0, 0.2, 0.5, 1]) * seconds
     stop = place + velocity * moving
@@ -106,7 +110,7 @@ def _path(
         (start + moving + resting, stop),
         (start + moving + resting + seconds, onwards),
     ]
-    if kind < 0.45 and dice.chance(0.1):  # it vanishes, as between stills
+    if kind < 0.5 and dice.chance(0.1):  # it vanishes, as between stills
         points = points[:3]
     return _waypoints(points, extent)
 
@@ -131,6 +135,7 @@ def random_object(
             if dice.chance(0.9)
             else dice.scale(70, 190)
         )
+        side = dice.scale(8, 80) if theme == "plain" else side
         tall = dice.pick([1, dice.scale(0.55, 1.9), dice.scale(0.55, 1.9)])
         poses = _jointed(dice, material, side * np.array([1 / tall, tall]), ground, plain=theme == "plain")
         stride = side / 8

@@ -8,11 +8,13 @@
 #include "adaptive/model.cuh"
 #include "components.cuh"
 
-constexpr int REGION_TALLY = 9;  // ints of a Tally
+constexpr int REGION_TALLY = 11;  // ints of a Tally
 
 struct Tally {
     int area, belief, stirred, differing;
-    int ghost_votes;  // at the ends of its rows: +1 for a sign of a ghost, -1 for an edge in the frame
+    int disturbed;     // cells whose model was learned amid motion
+    int quiet_around;  // beyond the ends of its rows: +1 where the model was not, -1 where it was too
+    int ghost_votes;   // at those ends: +1 for an edge in the model, -1 for one in the frame
     int proven, proven_credit;      // cells in or beside a proven object of the last frame, and their credit
     int followed, followed_credit;  // likewise for any other region
 };
@@ -55,7 +57,9 @@ INLINE int credit_of(const ConfirmJob& job, const Tally& region) {
     const bool proven = region.proven > LEAST_SHARE * area;
     const bool arrived = calm && 2 * region.stirred > area && certainty > SURE;
     const bool glimpsed = job.seconds > BRIEFLY && certainty > SURE / 2;
-    if ((proven || arrived || glimpsed) && region.ghost_votes < LEAST_SHARE * side) return HELD;
+    const bool ghost =
+        region.ghost_votes > LEAST_SHARE * side || (2 * region.disturbed > area && region.quiet_around > 0);
+    if ((proven || arrived || glimpsed) && !ghost) return HELD;
 
     // Moving by one cell stirs a line of cells, at least half as long as the region's side. Adding just
     // over a half rounds the sum alike on both targets, since means of whole credits often end in one.
@@ -77,6 +81,7 @@ INLINE Tally tally_run(const ConfirmJob& job, Run run) {
         const int credit = job.credit[i], proven = credit >= PROVEN;
         own.belief += job.verdict[i];
         own.stirred += (job.signs[i] & STIRRED) != 0, own.differing += (job.signs[i] & DIFFERS) != 0;
+        own.disturbed += job.noise[i] > DISTURBED;
         own.proven += proven, own.proven_credit += proven ? credit : 0;
         own.followed += !proven && credit, own.followed_credit += proven ? 0 : credit;
     }
@@ -86,10 +91,10 @@ INLINE Tally tally_run(const ConfirmJob& job, Run run) {
         const int x = way < 0 ? run.x : run.x + run.length - 1;
         if (u32(x + way) >= u32(job.columns) || regions_of(job).cell(x + way, run.y)) continue;
         own.stirred += (job.signs[row + x + way] & STIRRED) != 0;  // a slow edge stirs before it is believed
-        const float around = job.noise[row + clamp(x + 2 * GUARD * way, 0, job.columns - 1)];
+        own.quiet_around +=
+            job.noise[row + clamp(x + 2 * GUARD * way, 0, job.columns - 1)] > DISTURBED ? -1 : 1;
         const int signs = job.signs[row + x];
-        const int edge = ((signs & EDGE_IN_MODEL) != 0) - ((signs & EDGE_IN_FRAME) != 0);
-        own.ghost_votes += job.noise[row + x] > DISTURBED * floored(around) ? 1 : edge;
+        own.ghost_votes += ((signs & EDGE_IN_MODEL) != 0) - ((signs & EDGE_IN_FRAME) != 0);
     }
     return own;
 }

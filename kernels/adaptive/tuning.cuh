@@ -45,7 +45,7 @@ constexpr float PHI = 0.9f;           // the paper's prior on the offset, as it 
 constexpr float STIR_SIGMAS = 3.0f;  // a cell's difference must grow by this much to count as motion
 constexpr float STIR_CREDIT = 0.4f;  // seconds of credit for moving by one cell; the most for one frame
 constexpr float LEAST_SHARE = 0.2f;  // of a region, or of its side, that can speak for all of it
-constexpr float DISTURBED = 8.0f;    // times the variance nearby; real backgrounds vary less in four cells
+constexpr float DISTURBED = 100.0f;  // squared steps of learned noise; a still background seldom has a fifth
 constexpr float SURE = 0.85f;        // the certainty at which a sudden arrival needs no further proof
 constexpr float CALM = 0.5f;  // with a greater shock, the light is still settling and can pass for motion
 

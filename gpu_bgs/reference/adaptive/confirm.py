@@ -6,27 +6,28 @@ import cv2
 import numpy as np
 
 from gpu_bgs.backends.launch import Job
-from gpu_bgs.reference.adaptive.model import C, floored, padded
+from gpu_bgs.reference.adaptive.model import C, padded
 
 
-def _outline_signs(job: Job, inside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For the cells at either end of a region's row: the stirring just beyond them, and their ghost votes."""
-    stirred, votes = np.zeros((2, *inside.shape), int)
+def _outline_signs(job: Job, inside: np.ndarray) -> np.ndarray:
+    """For the cells at either end of a region's row: stirring just beyond, quiet around, and ghost votes."""
+    stirred, quiet, votes = signs = np.zeros((3, *inside.shape), int)
     edge = (job.signs & C.EDGE_IN_MODEL > 0).astype(int) - (job.signs & C.EDGE_IN_FRAME > 0)
     for way in (-1, 1):
         beyond = np.arange(job.width) + way
         ends = (beyond >= 0) & (beyond < job.columns) & ~inside.take(beyond, 1, mode="clip")
         around = job.noise[0][:, np.clip(beyond + (2 * C.GUARD - 1) * way, 0, job.columns - 1)]
         stirred += ends & (job.signs.take(beyond, 1, mode="clip") & C.STIRRED > 0)
-        votes += ends * np.where(job.noise[0] > C.DISTURBED * floored(around), 1, edge)
-    return stirred, votes
+        quiet += ends * np.where(around > C.DISTURBED, -1, 1)
+        votes += ends * edge
+    return signs
 
 
 def _credits(
     job: Job, total: Callable[[np.ndarray], np.ndarray], area: np.ndarray, inside: np.ndarray
 ) -> np.ndarray:
     """Each region's credit. `total` sums a plane over each region."""
-    stirred_beyond, votes = map(total, _outline_signs(job, inside))
+    stirred_beyond, quiet_around, votes = map(total, _outline_signs(job, inside))
     side, stirred = np.sqrt(area), total(job.signs & C.STIRRED > 0) + stirred_beyond
     was_proven = job.credit >= C.PROVEN
     followed = ~was_proven & (job.credit > 0)
@@ -34,6 +35,8 @@ def _credits(
     proven = total(was_proven) > C.LEAST_SHARE * area
     arrived = calm & (2 * stirred > area) & (certainty > C.SURE)
     glimpsed = (job.seconds > C.BRIEFLY) & (certainty > C.SURE / 2)
+    disturbed = (2 * total(job.noise[0] > C.DISTURBED) > area) & (quiet_around > 0)
+    ghost = disturbed | (votes > C.LEAST_SHARE * side)
 
     gain = C.CREDITS_A_SECOND * C.STIR_CREDIT * certainty * np.minimum(2 * stirred / side, 1) + 0.513
     spent = max(C.CREDITS_A_SECOND * job.seconds, 1)
@@ -42,7 +45,7 @@ def _credits(
     inherited = total(job.credit * followed) / np.maximum(total(followed), C.LEAST_SHARE * area)
     credit = (np.maximum(inherited - spent, 0) + gain).astype(int)
     cases = [
-        ((proven | arrived | glimpsed) & (votes < C.LEAST_SHARE * side), C.HELD),
+        ((proven | arrived | glimpsed) & ~ghost, C.HELD),
         (proven, np.where(doubted < C.PROVEN, 1, np.minimum(doubted, C.ABSORBED - 1))),
         (calm & (credit >= C.PROVEN), C.HELD),
     ]
