@@ -185,9 +185,11 @@ class Camera:
         due = next_due(time, before.due if went_on else -np.inf, self.options.max_fps)
         if due is None:
             return None, replace(before, time=time)
-        step = Step(
-            learned, time - before.looked_at if went_on else period, request.rate if learned else None
-        )
+        seconds = time - before.looked_at if went_on else period
+        if learned and before.time is None:
+            # A given background is from another time, so nothing can be seen to move in from it.
+            seconds = max(seconds, 1.0)
+        step = Step(learned, seconds, request.rate if learned else None)
         return step, Progress(learned + (step.rate != 0), time, time, due)
 
     def commit(self, work: _Work, queued: Any) -> None:
