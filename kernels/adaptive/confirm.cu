@@ -4,7 +4,7 @@
 // A region earns credit by moving and spends it with time, and is marked while it has some. With enough it
 // is held for good. So a false patch, which does not move, is soon unmarked and learned as background.
 // A ghost is made by motion, so it may be held; it is known by its outline, which only the model has, or by a
-// model that was learned while something moved there, and so is far noisier than around it.
+// model that was learned while something moved there, although all is quiet now.
 #include "adaptive/model.cuh"
 #include "components.cuh"
 
@@ -13,7 +13,7 @@ constexpr int REGION_TALLY = 11;  // ints of a Tally
 struct Tally {
     int area, belief, stirred, differing;
     int disturbed;     // cells whose model was learned amid motion
-    int quiet_around;  // beyond the ends of its rows: +1 where the model was not, -1 where it was too
+    int quiet_around;  // beyond the ends of its rows: -1 where the scene is that restless now, else +1
     int ghost_votes;   // at those ends: +1 for an edge in the model, -1 for one in the frame
     int proven, proven_credit;      // cells in or beside a proven object of the last frame, and their credit
     int followed, followed_credit;  // likewise for any other region
@@ -25,6 +25,7 @@ struct ConfirmJob {
     const u8* credit;      // of the last frame, spread to the cells around each region
     const float* age;      // seconds under a held object
     const float* noise;    // height x width
+    const float* habits;   // HABITS planes
     const int* min_areas;  // rows x columns, 0 where `min_area` applies; or null
     const float* scene;
     u32* words;    // see Components
@@ -91,8 +92,9 @@ INLINE Tally tally_run(const ConfirmJob& job, Run run) {
         const int x = way < 0 ? run.x : run.x + run.length - 1;
         if (u32(x + way) >= u32(job.columns) || regions_of(job).cell(x + way, run.y)) continue;
         own.stirred += (job.signs[row + x + way] & STIRRED) != 0;  // a slow edge stirs before it is believed
+        const int around = row + clamp(x + 2 * GUARD * way, 0, job.columns - 1);
         own.quiet_around +=
-            job.noise[row + clamp(x + 2 * GUARD * way, 0, job.columns - 1)] > DISTURBED ? -1 : 1;
+            2 * square(job.habits[RECENT_STEP * job.width * job.height + around]) > DISTURBED ? -1 : 1;
         const int signs = job.signs[row + x];
         own.ghost_votes += ((signs & EDGE_IN_MODEL) != 0) - ((signs & EDGE_IN_FRAME) != 0);
     }

@@ -79,7 +79,7 @@ KERNEL(learn, LearnJob) {
     const auto rate_for = PHASE(float seconds) {
         return greater(share_in(job.seconds, seconds), 1.0f / (job.learned + 1));
     };
-    const float learning = job.rate != 0, briefly = rate_for(BRIEFLY), usually = rate_for(USUALLY);
+    const float learning = job.rate != 0, briefly = rate_for(BRIEFLY), usually = learning * rate_for(USUALLY);
     const float open_rate = rate_for(LEARN_SECONDS / (1 + 3 * job.scene[SHOCK])),
                 absorbing_rate = rate_for(BRIEFLY / 4);
     const float idle_rate =

@@ -16,9 +16,9 @@ def _outline_signs(job: Job, inside: np.ndarray) -> np.ndarray:
     for way in (-1, 1):
         beyond = np.arange(job.width) + way
         ends = (beyond >= 0) & (beyond < job.columns) & ~inside.take(beyond, 1, mode="clip")
-        around = job.noise[0][:, np.clip(beyond + (2 * C.GUARD - 1) * way, 0, job.columns - 1)]
+        around = job.habits[C.RECENT_STEP][:, np.clip(beyond + (2 * C.GUARD - 1) * way, 0, job.columns - 1)]
         stirred += ends & (job.signs.take(beyond, 1, mode="clip") & C.STIRRED > 0)
-        quiet += ends * np.where(around > C.DISTURBED, -1, 1)
+        quiet += ends * np.where(2 * around**2 > C.DISTURBED, -1, 1)
         votes += ends * edge
     return signs
 

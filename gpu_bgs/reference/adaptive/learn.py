@@ -29,7 +29,7 @@ def _learn_noise(job: Job, seen: np.ndarray, open_share: np.ndarray) -> None:
 
 def _follow_habits(job: Job, seen: np.ndarray, belief: np.ndarray) -> None:
     habits, luma = job.habits, colour_of(job.errors)[0]
-    step, usually = np.abs(luma - habits[C.LAST]), _rate_for(job, C.USUALLY)
+    step, usually = np.abs(luma - habits[C.LAST]), (job.rate != 0) * _rate_for(job, C.USUALLY)
     for which, value, rate in [
         (C.LAST, luma, np.float32(1)),
         (C.RECENT_STEP, step, _rate_for(job, C.BRIEFLY)),
