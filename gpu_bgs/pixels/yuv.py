@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gpu_bgs.backends import Backend
+from gpu_bgs.backends import Backend, to_host
 from gpu_bgs.backends.images import MAX_SIDE
 from gpu_bgs.backends.launch import Array
 from gpu_bgs.errors import InputError
@@ -85,7 +85,7 @@ class YuvImage:
         if self.dtype == np.uint8:
             return
         # Colourless chroma is half of the range, so this holds for a dark picture too.
-        most, is_planar = int(self.planes[1].max()), len(self.planes) == 3
+        most, is_planar = int(to_host(self.planes[1]).max()), len(self.planes) == 3
         if most and (most < 2**10) != is_planar:
             raise InputError(
                 f"Expected 10 bits at the {'low end of three' if is_planar else 'high end of two'} uint16 "
