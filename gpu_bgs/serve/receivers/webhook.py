@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from base64 import b64encode
 from collections.abc import Iterator
 from urllib.parse import unquote, urlsplit
 
@@ -37,7 +38,7 @@ class Webhook(Receiver):
         self._headers["User-Agent"] = f"gpu-bgs/{gpu_bgs.__version__}"
         if (parts := urlsplit(settings.url)).username is not None:
             login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
-            self._headers.update(urllib3.make_headers(basic_auth=login, basic_auth_encoding="utf-8"))
+            self._headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
         self._headers.update(settings.headers)
         # No retries also means no redirects, which would take the headers' secrets elsewhere.
         timeout = urllib3.Timeout(connect=CONNECT_TIMEOUT, read=ANSWER_TIMEOUT)
