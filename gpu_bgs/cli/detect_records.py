@@ -1,11 +1,10 @@
 """What one run of `gpu-bgs detect` writes about all of its sources together."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 
 from gpu_bgs.cli.detect_plan import REPORT_PICTURES, Outputs, SourcePlan
-from gpu_bgs.cli.detect_resume import Finished, Progress
+from gpu_bgs.cli.detect_resume import Finished, Progress, full_name
 from gpu_bgs.events import Event, to_json_line
 from gpu_bgs.files import replacing
 from gpu_bgs.pipeline.report.review import Review
@@ -51,7 +50,7 @@ class Records:
         review.problems += problems
         self._done.add(plan.source)
         if self._progress:
-            path, lines = os.path.realpath(plan.source), self._lines[review.camera]
+            path, lines = full_name(plan.source), self._lines[review.camera]
             self._progress.add(Finished(plan.source, path, plan.name, plan.stamp, lines, review))
 
     def fail(self, plan: SourcePlan, error: Exception) -> None:

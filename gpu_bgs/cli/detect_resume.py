@@ -27,7 +27,7 @@ class Finished:
 
     source: str
     path: str
-    """The source's real path, which tells it however it is spelt."""
+    """The source's `full_name`."""
     name: str
     """What its outputs are named after."""
     stamp: str
@@ -35,6 +35,16 @@ class Finished:
     lines: int
     """How many it has in the event file."""
     review: Review
+
+
+def full_name(source: str) -> str:
+    """One name for a file or folder however its path is spelt. A link to it counts as another."""
+    path = Path(source)
+    return (
+        os.path.realpath(path)
+        if path.name in ("", "..")
+        else str(Path(os.path.realpath(path.parent), path.name))
+    )
 
 
 def stamp_of(files: Sequence[str]) -> str:
@@ -53,7 +63,7 @@ class Progress:
     def __init__(self, path: Path, settings: Mapping[str, Any]) -> None:
         self.path = path
         self.finished: dict[str, Finished] = {}
-        """By real path: what the earlier run has finished, and this one keeps."""
+        """By `full_name`: what the earlier run has finished, and this one keeps."""
         self.events = ""
         """Their lines of the event file."""
         self.order: list[str] = []
@@ -86,7 +96,7 @@ class Progress:
 
         What is known of a finished recording is kept even if that is no longer among the sources.
         """
-        paths = {os.path.realpath(source): source for source in stamps}
+        paths = {full_name(source): source for source in stamps}
         for path in paths.keys() & self.finished.keys():
             if self.finished[path].stamp != stamps[paths[path]]:
                 del self.finished[path]
@@ -95,7 +105,7 @@ class Progress:
         kept = {path: entry.source for path, entry in self.finished.items()}
         self.order = [kept[path] for path in kept if path not in paths]
         self.order += [kept.get(path, source) for path, source in paths.items()]
-        return [source for source in stamps if os.path.realpath(source) not in kept]
+        return [source for source in stamps if full_name(source) not in kept]
 
     def begin(self) -> None:
         with replacing(self.path) as file:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from natsort import natsorted, ns
 
-from gpu_bgs.cli.detect_resume import PROGRESS_NAME
+from gpu_bgs.cli.detect_resume import PROGRESS_NAME, full_name
 from gpu_bgs.errors import InputError
 from gpu_bgs.video.addresses import is_live
 from gpu_bgs.video.sources import VIDEO_SUFFIXES
@@ -22,7 +22,11 @@ _IMAGES_PER_VIDEO = 10
 def find_sources(given: Sequence[str], *, recursive: bool, outputs: Collection[Path] = ()) -> list[str]:
     """A folder of videos stands for its videos. `outputs` that lie in a searched folder are passed over."""
     skipped = {os.path.realpath(path) for path in outputs}
-    return list(dict.fromkeys(source for name in given for source in _expand(name, recursive, skipped)))
+    sources: dict[str, str] = {}
+    for name in given:
+        for source in _expand(name, recursive, skipped):
+            sources.setdefault(source if is_live(source) else full_name(source), source)
+    return list(sources.values())
 
 
 def _expand(name: str, recursive: bool, skipped: set[str]) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gpu_bgs.video.clock import Clock, recorded_at
-from gpu_bgs.video.containers import open_video
+from gpu_bgs.video.decoding import VideoSource
 from gpu_bgs.video.frames import Frame, Source
 
 # Files whose timestamps run on, with at most this many seconds missing at the joint, keep those timestamps.
@@ -32,14 +32,16 @@ class JoinedSource(Source):
         self.clock = Clock(self._marks)
         # Each is opened now, so that a bad one is named before hours of work on those before it.
         self._durations: list[float] = []
+        self._stamps: list[float | None] = []
         for path in reversed(paths):
             with open_piece(path, 0) as piece:
                 self.name, self.fps = piece.name, piece.fps
                 self._durations.insert(0, piece.duration or 0)
+                self._stamps.insert(0, _first_stamp(piece))
         self.duration = sum(self._durations) if all(self._durations) else None
 
     def __iter__(self) -> Iterator[Frame]:
-        offset, count, stamps = 0.0, 0, [_first_timestamp(path) for path in self._paths]
+        offset, count = 0.0, 0
         for index, path in enumerate(self._paths):
             self._reach(Path(path), offset)
             last = None
@@ -58,7 +60,7 @@ class JoinedSource(Source):
                     break
             if last is None:
                 continue
-            count, step = count + last.number, _step(stamps[index : index + 2])
+            count, step = count + last.number, _step(self._stamps[index : index + 2])
             offset += step if last.time < step <= last.time + _LONGEST_JOINT else last.time + 1 / piece.fps
             if offset >= self._end:
                 return
@@ -77,9 +79,6 @@ def _step(stamps: Sequence[float | None]) -> float:
     return known[1] - known[0] if len(known) == 2 else 0
 
 
-def _first_timestamp(path: str) -> float | None:
-    if not Path(path).is_file():
-        return None
-    container, video = open_video(path)
-    with container:
-        return None if video.start_time is None else float(video.start_time * (video.time_base or 0))
+def _first_stamp(piece: Source) -> float | None:
+    """That of the first frame that can be decoded, which is late in a file that begins between key frames."""
+    return piece.first_stamp if isinstance(piece, VideoSource) and next(iter(piece), None) else None

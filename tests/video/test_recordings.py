@@ -101,6 +101,13 @@ def test_joined_files_whose_timestamps_run_on_keep_them(command):
     assert nameless(command("detect", "a.mkv", "b.mkv", "--join")) == nameless(command("detect", whole))
 
 
+def test_a_joint_between_key_frames_shifts_no_later_event(command):
+    whole = footage.encode(Path("whole.mkv"), options={"bf": "0"})
+    first = footage.encode("first.mkv", footage.scene()[:13])
+    outcome = command("detect", first, footage.without_beginning(whole, 13), "--join")
+    assert [event["time"] for event in outcome.events("motion_start")] == [3.5]
+
+
 def test_the_clip_of_an_event_across_a_joint_holds_all_of_it(command):
     for name, part in (("a.mp4", slice(40)), ("b.mp4", slice(40, None))):
         footage.encode(name, footage.scene()[part])
@@ -167,6 +174,15 @@ def test_resume_reads_what_is_new_changed_or_lost_and_keeps_the_rest(command, vi
     assert sorted(Path(row["camera"]).stem for row in table("e.csv")) == ["a", "b", "c", "gone"]
     Path("e.csv").unlink()
     assert len(read()) == len(table("e.csv")) == 3
+
+
+def test_a_link_is_a_recording_of_its_own_and_another_spelling_is_not(command, video):
+    copies(video, "day/a.mp4")
+    Path("day/latest.mp4").symlink_to("a.mp4")
+    for _ in range(2):
+        command("detect", "day", "day/../day/a.mp4", "--report", "report", "--events", "e.csv", "--resume")
+        for path in ("e.csv", "report/events.csv"):
+            assert sorted(row["camera"] for row in table(path)) == ["day/a.mp4", "day/latest.mp4"]
 
 
 def test_resume_refuses_what_would_mix_results(command, video):
