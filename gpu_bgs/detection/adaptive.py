@@ -51,6 +51,7 @@ class AdaptiveDetector(Detector):
 
     def natural_scale(self, frame: FrameFormat) -> int:
         scale = math.sqrt(frame.height * frame.width) / _CELLS_A_SIDE + 0.4
+        scale = min(scale, max(0.75 * scale, 6))  # beyond 1440p, the pixels are there to show far things
         if self.options.finest_size:
             scale = min(scale, self.options.finest_size / 3)
         return max((step for step in _SCALES if step <= scale), default=1)

@@ -85,10 +85,17 @@ def load(file: File, backend: Backend, overrides: dict[str, Any]) -> Camera:
     if frame:
         with camera.model_access():
             detector = camera.make_detector(frame)
-            if detector.grid.shape != state["marked"].shape or list(detector.ingest.stated) != levels:
+            migrating = header["version"] == 1 and saved.method == "adaptive"
+            sized_alike = (saved.finest_size, saved.max_height) == (
+                camera.options.finest_size,
+                camera.options.max_height,
+            )
+            # Version 1 had larger cells for the largest frames, which the migration resamples.
+            fits = detector.grid.shape == state["marked"].shape or (migrating and sized_alike)
+            if not fits or list(detector.ingest.stated) != levels:
                 raise ModelFileError(f"{name} was learned with another min_size, max_height, white or black.")
             with _refusing_damage(name):
-                if header["version"] == 1 and saved.method == "adaptive":
+                if migrating:
                     state = from_version_1(state, saved, detector.grid)
                 # The range of 16-bit frames is kept only while no `white` is given.
                 state = detector.ingest.state | {key: state[key] for key in state if key in detector.state}

@@ -85,6 +85,16 @@ def test_a_version_1_model_keeps_the_object_that_it_held(backend):
     assert all(len(model.detect(frames[8]).boxes) == 1 for _ in range(25))
 
 
+def test_a_version_1_model_of_a_4k_camera_moves_to_finer_cells():
+    """The file, compressed afterwards, holds three frames of the tiles below, in cells of 8 pixels."""
+    model = BackgroundSubtractor.load(Path(__file__).with_name("version-1-4k.npz"))
+    frame = np.tile(np.kron(np.uint8([[70, 150], [150, 110]]), np.ones((20, 20), np.uint8)), (54, 96))
+    assert np.abs(model.getBackgroundImage().astype(int) - frame).max() < 5
+    assert not model.apply(frame).any()
+    frame[1000:1300, 2000:2150] = 20
+    assert len(model.detect(frame).boxes) == 1
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_stored_model_learns_what_a_wider_zone_adds(backend, version):
     path = Path(__file__).with_name(f"version-{version}-adaptive.npz")
