@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import av
 from av import VideoFrame
+from av.video.frame import PictureType
 from av.video.stream import VideoStream
 
 from gpu_bgs.video.containers import SIZE_LIMIT
@@ -54,6 +55,7 @@ class Decoder:
         self._time_base, self._by_place, self._gpu = time_base, by_place, gpu
         self._convert = Converter()
         self._doubtful = self._failures = 0
+        self._has_begun = False
         self._before_losses: deque[int] = deque(maxlen=_MOST_HELD_BACK)
         """The timestamps of pictures that `mark_losses` has marked."""
         self._codec = codec = stream.codec_context
@@ -91,7 +93,7 @@ class Decoder:
             return []
         pictures = []
         for picture in decoded:
-            if picture.is_corrupt or picture.pts in self._before_losses:
+            if self._lacks_reference(picture) or picture.is_corrupt or picture.pts in self._before_losses:
                 self._doubtful = _LONGEST_DAMAGE
             else:
                 self._doubtful = 0 if picture.key_frame else max(self._doubtful - 1, 0)
@@ -126,6 +128,12 @@ class Decoder:
             )
         convert, planes_of = partial(self._convert, decoded), partial(host_planes, decoded)
         return Frame(self.timeline.count, time, convert, corrupt, planes_of)
+
+    def _lacks_reference(self, picture: VideoFrame) -> bool:
+        """Whether the first picture builds on another. MPEG-4's decoder puts grey in that one's place."""
+        is_first, self._has_begun = not self._has_begun, True
+        # H.264's decoder waits until the picture is whole, which needs no key frame.
+        return is_first and self._codec.name != "h264" and picture.pict_type in (PictureType.P, PictureType.B)
 
     def _place(self, decoded: VideoFrame) -> float:
         return self.timeline.place(self.seconds(decoded.dts if self._by_place else decoded.pts))

@@ -45,9 +45,12 @@ def test_a_stretch_has_the_same_frames_as_the_whole(video, name, start):
     ("codec", "options"),
     [("libx264", None), ("libx265", HEVC), ("mpeg4", {"g": "10"}), ("mpeg2video", {"g": "10", "bf": "2"})],
 )
-def test_a_stretch_of_a_video_whose_beginning_was_cut_off(tmp_path, codec, options, lost):
+def test_a_video_whose_beginning_was_cut_off(tmp_path, codec, options, lost):
     late = footage.without_beginning(encode(tmp_path / "whole.mkv", None, codec, options=options), lost)
-    whole = [(frame.number, frame.time) for frame in read(late)[0]]
+    frames = read(late)[0]
+    pairs = zip(reversed(frames), reversed(scene()), strict=False)
+    assert max(difference(frame, filmed) for frame, filmed in pairs if not frame.corrupt) < 3.5
+    whole = [(frame.number, frame.time) for frame in frames]
     for start in (0.2, 1.1, 3):
         part = [(frame.number, frame.time) for frame in read(late, start=start)[0]]
         assert part == [(number, time) for number, time in whole if time >= start]
