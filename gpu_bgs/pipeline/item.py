@@ -78,7 +78,7 @@ class Item:
         camera = self.subtractor._camera
         with camera.backend.scope():
             like = camera.backend.xp.empty(1)
-        due, images = camera.crops(self.detection, lambda: self.image, size, like)
+        due, images = camera.crops(self.detection, lambda: self.decoded and self.decoded.pixels, size, like)
         if due:
             with camera.backend.scope([images]):
                 camera.backend.fetch(images[0, 0, 0])()  # Waits, as the caller's model may run on any stream.

@@ -21,9 +21,9 @@ _LINE_COLOUR = (255, 80, 255)
 _LIGHT_COLOUR = (0, 220, 255)
 
 
-def to_display(image: NDArray[Any], options: Options | None = None) -> NDArray[np.uint8]:
-    """A new uint8 BGR picture of any host image, by the `white` and `black` of any options."""
-    image = to_8_bits(image, options.white, options.black) if options else to_8_bits(image)
+def to_display(image: NDArray[Any]) -> NDArray[np.uint8]:
+    """A new uint8 BGR picture of any host image."""
+    image = to_8_bits(image)
     if image.shape[2:] in ((), (1,)):
         return np.asarray(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR), np.uint8)
     return image[..., :3].copy()
@@ -44,10 +44,10 @@ def draw_overlay(
     Args:
         boxes: x, y, width and height, in the picture's pixels. They are green, or grey beside `objects`.
         objects: Drawn with their ids, labels and trails: green while they move, orange when stopped.
-        options: Their zones and lines are drawn, and their `white` and `black` are used.
+        options: Their zones and lines are drawn.
         size: The width and height of the frame that `objects` were found in, if the picture is resized.
     """
-    picture = to_display(image, options)
+    picture = to_display(image)
     if mask is not None and (area := cv2.boundingRect(mask))[2]:
         window = np.s_[area[1] : area[1] + area[3], area[0] : area[0] + area[2]]
         tinted = cv2.add(cv2.convertScaleAbs(picture[window], alpha=0.6), _MASK_TINT)

@@ -7,16 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_bgs.backends import to_host
+from gpu_bgs.backends.images import MAX_SIDE
 from gpu_bgs.pipeline.item import Item
 from gpu_bgs.pipeline.overlay import to_display
+from gpu_bgs.pixels.display import to_8_bits, white_of
 
 _JPEG_QUALITY = 80
 
 
-def picture_of(item: Item, side: int) -> NDArray[np.uint8]:
+def picture_of(item: Item, side: int = MAX_SIDE) -> NDArray[np.uint8]:
     """A new uint8 BGR picture of an item's frame, of at most `side` pixels each way."""
-    assert item.decoded
-    return to_display(shrink(to_host(item.decoded.image), side))
+    assert item.decoded and item.subtractor
+    frame, options = item.decoded, item.subtractor.options
+    image = shrink(to_host(frame.image), side)
+    return to_display(to_8_bits(image, white_of(frame.pixels, options), options.black))
 
 
 def shrink(image: NDArray[Any], side: int) -> NDArray[Any]:

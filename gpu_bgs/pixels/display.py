@@ -1,11 +1,20 @@
 """Frames of any depth as 8-bit pictures to look at."""
 
+from typing import Any
+
 import numpy as np
 
 from gpu_bgs.backends import to_host
 from gpu_bgs.backends.images import levels_of
 from gpu_bgs.backends.launch import Array
+from gpu_bgs.options import Options
+from gpu_bgs.pixels.yuv import YuvImage
 from gpu_bgs.reference.follow_range import fit_range, sample
+
+
+def white_of(frame: Any, options: Options) -> float | None:
+    """Return the `white` that a frame is shown by. YUV states its range, so none is looked for in it."""
+    return options.white or (np.iinfo(frame.dtype).max if isinstance(frame, YuvImage) else None)
 
 
 def to_8_bits(image: Array, white: float | None = None, black: float = 0.0) -> Array:

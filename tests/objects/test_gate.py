@@ -1,5 +1,6 @@
 """Crops for a heavier model, and its answers."""
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from gpu_bgs import InputError, Options
 from gpu_bgs.backends import get_backend, to_host
 from gpu_bgs.detection.objects.crops import cut_crops, square_around
 from gpu_bgs.evaluation.synthetic import Scene, Walker
+from gpu_bgs.pipeline.pictures import picture_of
 from gpu_bgs.video.writer import VideoWriter
 from tests.objects.stage import FLOOR, Run, path, picture, subtractor
 
@@ -180,3 +182,20 @@ def test_watch_gates_a_model(tmp_path, backend):
         events, crops = events + item.events, crops + len(objects)
     assert 1 <= crops <= 2
     assert [event["label"] for event in events if event["type"] == "object_end"] == ["person"]
+
+
+def test_dim_10_bit_video_is_shown_as_it_is(tmp_path, backend):
+    pytest.importorskip("pydantic")
+    with av.open(tmp_path / "dusk.mkv", "w") as video:
+        stream = video.add_stream("ffv1", rate=1, width=320, height=240, pix_fmt="yuv420p10le")
+        for boxes in ([], [], [(100, 100, 30, 30)]):
+            video.mux(
+                stream.encode(av.VideoFrame.from_ndarray(cv2.merge([picture(boxes) // 4] * 3), "bgr24"))
+            )
+        video.mux(stream.encode())
+    camera = {"source": tmp_path / "dusk.mkv", "method": "paper", "init_frames": 1}
+    *_, (item,) = (
+        batch for batch in gpu_bgs.watch({"backend": backend, "cameras": {"a": camera}}) if batch[0].frame
+    )
+    for shown in (to_host(item.crops()[1]), picture_of(item)):
+        assert np.median(shown) == pytest.approx(FLOOR[0, 0] / 4, abs=2)

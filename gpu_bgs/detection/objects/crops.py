@@ -10,7 +10,7 @@ from gpu_bgs.backends.images import checked_image
 from gpu_bgs.backends.launch import Array, Job, Kernel, Launch
 from gpu_bgs.detection.objects.geometry import Box
 from gpu_bgs.options import Options
-from gpu_bgs.pixels.display import to_8_bits
+from gpu_bgs.pixels.display import to_8_bits, white_of
 from gpu_bgs.pixels.reading import convert, upload
 from gpu_bgs.pixels.yuv import YuvImage, as_yuv
 from gpu_bgs.reference import crops as reference
@@ -64,4 +64,4 @@ def _picture(backend: Backend, options: Options, frame: Any) -> Array:
         backend.run([[convert(upload(frame.checked(backend), backend), picture)]])
     else:
         picture = checked_image(frame, backend)
-    return backend.upload(to_8_bits(picture, options.white, options.black))
+    return backend.upload(to_8_bits(picture, white_of(frame, options), options.black))

@@ -5,7 +5,8 @@ from pathlib import Path
 from gpu_bgs.backends import to_host
 from gpu_bgs.detection.result import Detection
 from gpu_bgs.pipeline.item import Item
-from gpu_bgs.pipeline.overlay import draw_overlay, to_display
+from gpu_bgs.pipeline.overlay import draw_overlay
+from gpu_bgs.pipeline.pictures import picture_of
 from gpu_bgs.pipeline.sinks.base import Sink
 from gpu_bgs.video.writer import VideoWriter
 
@@ -23,7 +24,7 @@ class OverlaySink(Sink):
         if (frame := item.decoded) is None or item.subtractor is None:
             return
         found = self._last = None if frame.corrupt else item.detection or self._last
-        picture, options = to_host(frame.image), item.subtractor.options
+        picture = picture_of(item)
         if found:
             picture = draw_overlay(
                 picture,
@@ -31,9 +32,9 @@ class OverlaySink(Sink):
                 found.boxes,
                 light_changed=found.light_changed,
                 objects=found.objects,
-                options=options,
+                options=item.subtractor.options,
             )
-        self._video.write(picture if found else to_display(picture, options), item.time)
+        self._video.write(picture, item.time)
 
     def close(self) -> None:
         self._video.close()
