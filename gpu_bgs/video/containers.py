@@ -8,6 +8,7 @@ from typing import Any
 import av
 from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
+from av.format import Flags
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
@@ -79,6 +80,11 @@ def open_video(
 def is_still(container: InputContainer) -> bool:
     """Whether FFmpeg took the data for an image file."""
     return container.format.name.startswith("image2") or container.format.name.endswith("_pipe")
+
+
+def has_no_times(container: InputContainer) -> bool:
+    """Whether FFmpeg makes the times up, as for an MJPEG camera: at 25 frames/s, whatever its rate."""
+    return is_still(container) or Flags.no_timestamps in Flags(container.format.flags)
 
 
 def is_recording(container: InputContainer) -> bool:

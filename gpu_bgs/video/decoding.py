@@ -10,7 +10,6 @@ from time import monotonic, sleep
 from typing import Any
 
 import av
-from av.format import Flags
 
 from gpu_bgs.errors import InputError
 from gpu_bgs.video.addresses import is_live, is_url, redact
@@ -18,6 +17,7 @@ from gpu_bgs.video.containers import (
     NO_ANSWER,
     STATED_LENGTH,
     describe,
+    has_no_times,
     is_recording,
     is_still,
     nominal_fps,
@@ -141,9 +141,8 @@ class VideoSource(Source):
         time_base: Any = self.stream.time_base
         # AVI times frames by their place in the file; the display times that FFmpeg guesses are out of order.
         by_place = self._container.format.name == "avi"
-        is_untimed = self._is_snapshot or Flags.no_timestamps in Flags(self._container.format.flags)
+        is_untimed = has_no_times(self._container)
         if is_untimed and self.is_live:
-            # An MJPEG camera sends no times. FFmpeg makes them up at 25 frames/s, whatever its rate.
             packets, time_base = map(_stamp_arrival, packets), _ARRIVAL_TIME_BASE
         decoder = Decoder(
             self.stream,

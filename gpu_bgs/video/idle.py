@@ -9,7 +9,7 @@ from time import monotonic
 
 from gpu_bgs.video.decoder import Decoder
 from gpu_bgs.video.frames import Frame, Idle, Source
-from gpu_bgs.video.packets import AnyPacket
+from gpu_bgs.video.packets import AnyPacket, shown_at
 
 # In units of the interval: a look takes the first key frame after _EARLIEST; key frames further apart than
 # _RAREST are too rare to rely on; and with no look for _LONGEST, the stream is decoded after all.
@@ -74,13 +74,13 @@ class IdleDecoding:
             held.append(packet)
             self._source.rested = monotonic()
             # In an open group, frames that are shown before the key frame follow it, and must be counted.
-            if key and _stamp(packet) > _stamp(held[key]):
+            if key and shown_at(packet) > shown_at(held[key]):
                 passed = _without_leading(held[:key])[1:] + held[key + 1 : -1]
                 if not (frame := self._look(held[key], passed)):
                     break
                 yield frame
                 held, key = held[key:], 0
-            since = self._decoder.seconds(_stamp(packet) - _stamp(held[0])) or 0.0
+            since = self._decoder.seconds(shown_at(packet) - shown_at(held[0])) or 0.0
             if packet.pts is None or packet.is_corrupt or not -1 < since < _LONGEST * interval:
                 break
             if packet.is_keyframe and not key and since >= _EARLIEST * interval:
@@ -93,7 +93,7 @@ class IdleDecoding:
         decoder.restart()
         pictures = decoder.decode(key) + decoder.decode(None)
         if len(pictures) == 1 and not pictures[0].corrupt:
-            for packet in sorted(passed, key=_stamp):
+            for packet in sorted(passed, key=shown_at):
                 decoder.timeline.place(decoder.seconds(packet.pts))
             if not self._idle.shows(frame := decoder.frame(pictures[0])):
                 return frame
@@ -109,8 +109,4 @@ def _from_key_frame(packets: list[AnyPacket], stamp: int | None) -> list[AnyPack
 
 def _without_leading(group: list[AnyPacket]) -> list[AnyPacket]:
     """A key frame's packet and those after it, less the frames that are shown before it."""
-    return [group[0], *dropwhile(lambda packet: _stamp(packet) < _stamp(group[0]), group[1:])]
-
-
-def _stamp(packet: AnyPacket) -> int:
-    return packet.pts or 0
+    return [group[0], *dropwhile(lambda packet: shown_at(packet) < shown_at(group[0]), group[1:])]

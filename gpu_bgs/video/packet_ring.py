@@ -12,11 +12,9 @@ from time import monotonic
 from typing import Any, NamedTuple
 
 import av
-from av.container import InputContainer
-from av.format import Flags
 from av.video.stream import VideoStream
 
-from gpu_bgs.video.containers import is_still, nominal_fps, open_video
+from gpu_bgs.video.containers import has_no_times, nominal_fps, open_video
 from gpu_bgs.video.packets import AnyPacket, read_packets
 from gpu_bgs.video.timeline import Timeline
 
@@ -79,7 +77,7 @@ class PacketRing:
         self.reorder_time = video.codec_context.reorder_depth / self.fps
         """How much later than it is shown a frame can be timed, if the source has no display times."""
         self._start_stamp = video.start_time
-        self._by_arrival = self._is_live and _has_no_times(source)
+        self._by_arrival = self._is_live and has_no_times(source)
         time_bases = [Fraction(str(stream.time_base)) for stream in streams]
         self._ticks = list(map(float, time_bases))
         templates = av.open(io.BytesIO(), "w", "null")
@@ -209,11 +207,6 @@ class PacketRing:
             self._sound_shift[track] = 0 if near else self._newest[PICTURE] - time
         time += self._sound_shift[track]
         return time, time
-
-
-def _has_no_times(source: InputContainer) -> bool:
-    """Whether FFmpeg makes the times up, as for an MJPEG camera: at 25 frames/s, whatever its rate."""
-    return is_still(source) or Flags.no_timestamps in Flags(source.format.flags)
 
 
 class RecordedPackets(PacketRing):

@@ -86,19 +86,20 @@ def skip_to(
         group.append(packet)
     if skipped:
         # Frames shown before the key frame are built on the group that was just passed over.
-        key = _stamp(group[0])
-        _place([packet for packet in group if _stamp(packet) < key], timeline)
-        group = [packet for packet in group if _stamp(packet) >= key]
+        key = shown_at(group[0])
+        _place([packet for packet in group if shown_at(packet) < key], timeline)
+        group = [packet for packet in group if shown_at(packet) >= key]
     yield from group
     yield from packets
 
 
-def _stamp(packet: AnyPacket) -> int:
+def shown_at(packet: AnyPacket) -> int:
+    """Its display timestamp, to order packets by."""
     return packet.pts or 0
 
 
 def _place(group: list[AnyPacket], timeline: Timeline) -> None:
     """Put a group's frames on the timeline, in display order."""
-    for packet in sorted(group, key=_stamp):
+    for packet in sorted(group, key=shown_at):
         if not packet.is_discard:
             timeline.place(seconds(packet, packet.pts))
