@@ -16,7 +16,18 @@ from training.material import Material, Replay
 from training.objects import random_object, random_swarm, with_shadows
 
 SIZES = ((192, 144), (192, 144), (184, 136), (208, 128), (160, 120))
-THEMES = ("any",) * 9 + ("far", "far", "far", "plain", "plain", "plain", "creeping", "leaving", "leaving")
+THEMES = ("any",) * 9 + (
+    "far",
+    "far",
+    "far",
+    "plain",
+    "plain",
+    "plain",
+    "creeping",
+    "creeping",
+    "leaving",
+    "leaving",
+)
 REAL_SHARE = 0.4
 CLIP_FPS = 25
 
@@ -159,7 +170,8 @@ def random_film(dice: Dice, material: Material) -> Film:
     )
     shots = scene.film(seconds, fps=1 / interval)
     if dice.chance(0.4):
-        shots = synthetic.through_h264(shots, int(dice.integers(18, 41)), int(dice.integers(10, 60)))
+        kbits = int(dice.scale(12, 60)) if dice.chance(0.25) else None
+        shots = synthetic.through_h264(shots, int(dice.integers(18, 41)), int(dice.integers(10, 60)), kbits)
     told = (
         interval * dice.pick([1, 10, 100]) if interval > 0.4 else min(interval * dice.scale(0.7, 1.3), 0.35)
     )

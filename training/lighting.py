@@ -86,14 +86,19 @@ def _switches(dice: Dice, picture: np.ndarray, seconds: float, interval: float) 
 def _moving_light(dice: Dice, size: tuple[int, int], interval: float) -> Change:
     """The shadows of clouds, or a torch or headlights."""
     velocity = dice.normal(0, 1, 2) * dice.scale(0.3, 4) / interval
-    if dice.chance(0.6):
+    if dice.chance(0.5):
         depth = dice.uniform(0.15, 0.6) * patches(dice, size, dice.scale(0.25, 2))
         pattern, border = (
             1 - in_colour(depth) * np.float32([dice.uniform(0.8, 1), 0.97, 1]),
             cv2.BORDER_REFLECT,
         )
+    elif dice.chance(0.4):
+        pattern, border = (
+            lamp(size, (0.5, 0.5), dice.uniform(0.12, 0.3), dice.uniform(0.4, 0.8)),
+            cv2.BORDER_WRAP,
+        )
     else:
-        shine = dice.pick([spot, lamp, lamp])(
+        shine = dice.pick([spot, *[lamp] * 7])(
             size, (0.5, 0.5), dice.uniform(0.13, 0.28), dice.uniform(1.2, 2.2)
         )
         pattern, border = shine, cv2.BORDER_WRAP
@@ -136,7 +141,7 @@ def _shake(dice: Dice, size: tuple[int, int], seconds: float, interval: float) -
 
 def _refocus(dice: Dice, seconds: float, interval: float) -> Change:
     start, length, most = (
-        dice.uniform(0.1, 0.7) * seconds,
+        dice.uniform(-0.1, 0.7) * seconds,
         interval * dice.uniform(4, 40),
         dice.uniform(0.7, 2.8),
     )
@@ -173,13 +178,13 @@ def random_conditions(
     size = picture.shape[1], picture.shape[0]
     light = _switches(dice, picture, seconds, interval) if dice.chance(0.5) else lambda time: Conditions()
     changes = []
-    if dice.chance(0.14):
+    if dice.chance(0.2):
         changes.append(_moving_light(dice, size, interval))
     if dice.chance(0.18):
         changes.append(_flicker(dice, size, interval))
     if dice.chance(0.12 if real else 0.24):
         changes.append(_shake(dice, size, seconds, interval))
-    if dice.chance(0.08):
+    if dice.chance(0.14):
         changes.append(_refocus(dice, seconds, interval))
     changes.append(_sensor(dice, real=real))
 

@@ -147,7 +147,7 @@ KERNEL(credit_regions, ConfirmJob) {
             for (int i = 0; i < run.length; ++i) {
                 const int cell = lesser(y, job.rows - 1) * job.columns + lesser(run.x + i, job.columns - 1);
                 const int own_least = job.min_areas ? job.min_areas[cell] : 0;
-                const bool absorbed = credit == HELD && job.age[run.first + i] > job.absorb_after;
+                const bool absorbed = credit >= PROVEN && job.age[run.first + i] > job.absorb_after;
                 if (region.area >= (own_least ? own_least : job.min_area))
                     job.earned[run.first + i] = absorbed ? ABSORBED : credit;
             }

@@ -99,8 +99,8 @@ KERNEL(learn, LearnJob) {
 
             // Age falls faster than it rises, so a busy road is never absorbed.
             const float older =
-                lesser(old_age + (old_credit >= ABSORBED ? stay : 0.0f), (hold ? 1 : 2) * job.absorb_after);
-            const float age = held ? older : greater(old_age - 4 * stay, 0.0f);
+                lesser(old_age + (old_credit >= PROVEN ? stay : 0.0f), (hold ? 1 : 2) * job.absorb_after);
+            const float age = credit >= PROVEN ? older : greater(old_age - 4 * stay, 0.0f);
             job.age[index] = seen ? age : old_age;
             job.credit[index] = dismissed ? 0 : seen ? credit : old_credit;
             job.belief[index] = dismissed ? 0 : seen ? verdict : old_belief;

@@ -8,8 +8,13 @@ import numpy as np
 from .scene import Shot
 
 
-def through_h264(shots: Iterable[Shot], quality: int, key_interval: int) -> Iterator[Shot]:
-    """Encode and decode each shot. `quality` is x264's CRF: 18 is fine, and 40 starved."""
+def through_h264(
+    shots: Iterable[Shot], quality: int, key_interval: int, kbits: int | None = None
+) -> Iterator[Shot]:
+    """Encode and decode each shot. `quality` is x264's CRF: 18 is fine, and 40 starved.
+
+    `kbits` limits the rate, as cameras do, in kbit for 25 frames.
+    """
     import av
 
     encoder, decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
@@ -21,6 +26,8 @@ def through_h264(shots: Iterable[Shot], quality: int, key_interval: int) -> Iter
         "preset": "superfast",
         "tune": "zerolatency",
     }
+    if kbits:
+        encoder.options |= {"maxrate": f"{kbits}k", "bufsize": f"{kbits // 2}k"}
     for shot in shots:
         if not encoder.is_open:
             encoder.height, encoder.width = shot.truth.shape

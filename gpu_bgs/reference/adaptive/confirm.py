@@ -65,7 +65,7 @@ def confirm(job: Job) -> None:
     earned, least = credit[labels], job.min_area
     if job.min_areas is not None:
         least = padded(job, np.where(job.min_areas, job.min_areas, least))
-    earned[(earned == C.HELD) & (job.age > np.float32(job.absorb_after))] = C.ABSORBED
+    earned[(earned >= C.PROVEN) & (job.age > np.float32(job.absorb_after))] = C.ABSORBED
     imagined = inside & (total(job.signs & C.DIFFERS > 0) < C.LEAST_SHARE * area)[labels]
     job.verdict[imagined] = 0
     job.earned[:] = earned * (inside & ~imagined & (area[labels] >= least))

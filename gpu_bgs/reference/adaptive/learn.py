@@ -51,9 +51,9 @@ def learn(job: Job) -> None:
 
     stay = np.float32((job.rate != 0) * min(job.seconds, absorb_after / 2))
     older = np.minimum(
-        job.age + (job.credit >= C.ABSORBED) * stay, np.where(kept, absorb_after, 2 * absorb_after)
+        job.age + (job.credit >= C.PROVEN) * stay, np.where(kept, absorb_after, 2 * absorb_after)
     )
-    age = np.where(held, older, np.maximum(job.age - 4 * stay, 0))
+    age = np.where(credit >= C.PROVEN, older, np.maximum(job.age - 4 * stay, 0))
     for plane, values in ((job.age, age), (job.credit, credit), (job.belief, job.verdict)):
         np.copyto(plane, values, where=seen)
     job.credit[dismissed] = job.belief[dismissed] = 0
