@@ -17,6 +17,8 @@ _COVERED = 0.5
 _SPREAD = 1.15
 # A piece with over this share of the area must also be in line with the rest, as on either side of a post.
 _LARGE = 0.3
+# A small thing that is seen on its own for fewer seconds than this may be a piece of what it joins.
+_BRIEFLY_APART = 0.5
 # Blobs are one thing if they are in line with each other, by this share of the narrower, and the gap between
 # them is under this share of their length.
 _IN_LINE, _CRACK = 0.85, 0.12
@@ -43,7 +45,7 @@ class Matching:
 
     def match(self, tracks: Sequence[Track]) -> None:
         """Give these tracks their blobs."""
-        blobs, within, pairs = self._blobs, self._index.within, []
+        blobs, within, pairs, picked_first = self._blobs, self._index.within, [], set(self._main)
         for track in tracks:
             expected = track.predict(self._time)
             size = area_of(expected)
@@ -54,9 +56,12 @@ class Matching:
         self._pair_off([(track, number) for fit, track, number, _ in pairs if fit >= _SURE])
         if rest := [pair for pair in pairs if pair[1] not in self._main]:
             for _, track, number, common in rest:
-                if number in self._holders and track not in self._main and self._may_share(track, common):
+                holders = self._holders.get(number)
+                if holders and holders[0] in picked_first and _is_piece_of(holders[0], track):
+                    continue  # The piece goes on as the whole, since it has the id.
+                if holders and track not in self._main and self._may_share(track, common):
                     self._main[track] = number
-                    self._holders[number].append(track)
+                    holders.append(track)
                 else:
                     self._pair_off([(track, number)])
         if len(self._holders) < len(blobs):
@@ -161,6 +166,12 @@ class Matching:
                     pieces.append(self._blobs[other])
             found.append(reduce(joined, pieces))
         return found
+
+
+def _is_piece_of(small: Track, large: Track) -> bool:
+    """Tell whether one of two tracks in a blob is a bit that was only briefly seen apart from the other."""
+    brief = small.alone_for < min(large.alone_for, _BRIEFLY_APART)
+    return brief and small.blob[4] < _LARGE * large.blob[4]
 
 
 def _in_line(a: Blob, b: Blob) -> list[int]:
