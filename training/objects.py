@@ -145,23 +145,15 @@ def random_object(
 def random_swarm(dice: Dice, backdrop: np.ndarray, seconds: float, interval: float) -> Swarm:
     """Unlike snow, particles are sharp, and slow for their size."""
     side, ground = dice.scale(2.5, 10), np.median(backdrop[::8, ::8], (0, 1))
-    count = 3 + int(dice.scale(0.01, 0.2) * backdrop[..., 0].size / side**2)
-    step = min(side / 2, 3) * dice.uniform(0.1, 1) / interval
+    count = min(3 + int(dice.scale(0.03, 0.25) * backdrop[..., 0].size / side**2), 500)
+    step = min(side / 2, 2.5) * dice.pick([0, 1, 1, 1]) * dice.uniform(0.1, 1) / interval
     drift, scatter = dice.normal(0, 0.7 * step, 2).tolist(), dice.pick([0, 0.5]) * step
-    colour = (_colour(dice, ground, 0.15) if dice.chance(0.5) else np.full(3, dice.uniform(150, 255))).clip(
-        0, 255
+    colour = (
+        np.full(3, dice.uniform(0, 255)) if dice.chance(0.7) else _colour(dice, ground, 0.15).clip(0, 255)
     )
-    start = dice.uniform(0.01, 0.3) * seconds * dice.chance(0.8)
-    return Swarm(
-        min(count, 250),
-        side,
-        tuple(colour.tolist()),
-        tuple(drift),
-        scatter,
-        start,
-        dice.chance(0.4),
-        dice.seed(),
-    )
+    start = dice.uniform(0.02, 0.4) * seconds * dice.chance(0.9)
+    look = dice.chance(0.5), dice.seed(), dice.pick([0, 0.4, 2])
+    return Swarm(count, side, tuple(colour.tolist()), tuple(drift), scatter, start, *look)
 
 
 def with_shadows(dice: Dice, actors: list[Drawn]) -> list[Drawn]:

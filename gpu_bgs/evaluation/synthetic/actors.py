@@ -119,15 +119,17 @@ class Swarm:
     start: float = 0
     square: bool = False
     seed: int = 0
+    disorder: float = 2
+    """0 starts them on a lattice."""
 
     def draw(self, picture: NDArray[np.uint8], truth: NDArray[np.uint8], time: float) -> None:
         if time < self.start:
             return
         rng, span = np.random.default_rng(self.seed), np.add(truth.shape[::-1], 2 * self.side)
-        starts, velocities = (
-            rng.random((self.count, 2)) * span,
-            rng.normal(self.drift, self.scatter, (self.count, 2)),
-        )
+        columns = math.ceil(math.sqrt(self.count * span[0] / span[1]))
+        lattice = np.column_stack(np.divmod(np.arange(self.count), columns)[::-1])
+        starts = (lattice + self.disorder * rng.random((self.count, 2))) * span[0] / columns
+        velocities = rng.normal(self.drift, self.scatter, (self.count, 2))
         places = (starts + velocities * time) % span - self.side
         for (x, y), radius in zip(
             places.astype(int).tolist(), self.side / 2 * rng.uniform(0.8, 1.2, self.count), strict=True
