@@ -26,7 +26,7 @@ FRESH_EXAMPLES = 800  # in each round
 KEPT_EXAMPLES = 9000  # about 6 GB
 STEPS = 1000  # in each round
 LEARNING_RATE = 3e-3
-HELD_OUT_SHARE = 0.75  # of the rounds go without the held-out clips
+HELD_OUT_SHARE = 0.71  # of the rounds go without the held-out clips
 COOLING_SHARE = 0.65  # of the rounds, at the end, in which the learning rate falls
 
 
@@ -38,7 +38,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--hold-out", nargs="*", default=[], metavar="NAME", help="Clips that held-out.npz never sees."
     )
-    parser.add_argument("--rounds", type=int, default=100)
+    parser.add_argument("--rounds", type=int, default=168)
     parser.add_argument("--seed", type=int, default=0)
     return parser.parse_args()
 

@@ -16,18 +16,7 @@ from training.material import Material, Replay
 from training.objects import random_object, random_swarm, with_shadows
 
 SIZES = ((192, 144), (192, 144), (184, 136), (208, 128), (160, 120))
-THEMES = ("any",) * 9 + (
-    "far",
-    "far",
-    "far",
-    "plain",
-    "plain",
-    "plain",
-    "creeping",
-    "creeping",
-    "leaving",
-    "leaving",
-)
+THEME_ODDS = {"any": 9, "far": 3, "plain": 5, "creeping": 2, "leaving": 2}
 REAL_SHARE = 0.4
 CLIP_FPS = 25
 
@@ -123,7 +112,7 @@ def random_film(dice: Dice, material: Material) -> Film:
     size, frames = dice.pick(SIZES), dice.pick([30, 60, 100, 140, 200])
     real = bool(material.clips) and dice.chance(REAL_SHARE)
     interval = 1 / dice.pick([30, 30, 30, 25, 25, 15, 15, 15, 10, 8, 5, 5, 2, 1])
-    theme = dice.pick(THEMES)
+    theme = dice.pick([theme for theme, odds in THEME_ODDS.items() for _ in range(odds)])
     if theme == "creeping" and not real:
         frames, interval = 170, 1 / dice.pick([25, 15, 10, 6])
     if interval > 0.4:
@@ -156,7 +145,7 @@ def random_film(dice: Dice, material: Material) -> Film:
             * (1 + (theme in ("far", "plain")))
         )
     ]
-    if theme == "plain" and not real and dice.chance(0.3):
+    if theme == "plain" and not real and dice.chance(0.45):
         ground.append(random_swarm(dice, backdrop, seconds, interval))
     scene = Scene(
         ground + (with_shadows(dice, objects) if dice.chance(0.6) else objects),

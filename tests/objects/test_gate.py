@@ -167,7 +167,7 @@ def test_crops_of_yuv_and_deep_frames_are_8_bit_colour():
 
 
 def test_watch_gates_a_model(tmp_path, backend):
-    pytest.importorskip("pydantic")
+    pytest.importorskip("aiohttp", reason="`watch` needs the extra `serve`.")
     with VideoWriter(tmp_path / "door.mp4", fps=10) as video:
         for shot in Scene([Walker([(2, -0.1, 0.9), (6, 1.1, 0.9)])], size=(160, 120)).film(7, fps=10):
             video.write(shot.frame)
@@ -185,7 +185,7 @@ def test_watch_gates_a_model(tmp_path, backend):
 
 
 def test_dim_10_bit_video_is_shown_as_it_is(tmp_path, backend):
-    pytest.importorskip("pydantic")
+    pytest.importorskip("aiohttp", reason="`watch` needs the extra `serve`.")
     with av.open(tmp_path / "dusk.mkv", "w") as video:
         stream = video.add_stream("ffv1", rate=1, width=320, height=240, pix_fmt="yuv420p10le")
         for boxes in ([], [], [(100, 100, 30, 30)]):

@@ -83,7 +83,7 @@ def test_masks_need_every_frame(command, tmp_path):
 
 
 def test_a_live_camera_loses_no_frame_when_it_wakes(serve_http, tmp_path):
-    pytest.importorskip("pydantic")
+    pytest.importorskip("aiohttp", reason="`watch` needs the extra `serve`.")
     data = encode(tmp_path / "live.ts", options={"bf": "0"}).read_bytes()
 
     def in_real_time(handler):
