@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 _SAME_REQUEST = 1.0
 """`timeout` and some shells send a signal twice, milliseconds apart."""
@@ -24,9 +24,12 @@ def stopping_on_signals(stop: threading.Event) -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
             signal.raise_signal(number)
 
-    with ExitStack() as restore:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            restore.callback(signal.signal, number, signal.signal(number, handle))
+    earlier = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
         yield
+    finally:
+        # The request's repeat may come only now, and must not cut the exit short.
+        for number, handler in earlier.items():
+            signal.signal(number, signal.SIG_IGN if caught else handler)
     if caught:
         sys.exit(128 + caught[0][0])
