@@ -8,13 +8,14 @@
 #include "adaptive/model.cuh"
 #include "components.cuh"
 
-constexpr int REGION_TALLY = 11;  // ints of a Tally
+constexpr int REGION_TALLY = 13;  // ints of a Tally
 
 struct Tally {
-    int area, belief, stirred, differing;
-    int disturbed;     // cells whose model was learned amid motion
-    int quiet_around;  // beyond the ends of its rows: -1 where the scene is that restless now, else +1
-    int ghost_votes;   // at those ends: +1 for an edge in the model, -1 for one in the frame
+    int area, belief, stirred, differing, glaring;
+    int disturbed;                  // cells whose model was learned amid motion
+    int ends;                       // of its rows
+    int quiet_around;               // beyond those: -1 where the scene is that restless now, else +1
+    int ghost_votes;                // at those ends: +1 for an edge in the model, -1 for one in the frame
     int proven, proven_credit;      // cells in or beside a proven object of the last frame, and their credit
     int followed, followed_credit;  // likewise for any other region
 };
@@ -56,11 +57,13 @@ INLINE int credit_of(const ConfirmJob& job, const Tally& region) {
     const float certainty = square(2 * region.belief / (255 * area) - 1);
     const bool calm = job.scene[SHOCK] < CALM;
     const bool proven = region.proven > LEAST_SHARE * area;
-    const bool arrived = calm && 2 * region.stirred > area && certainty > SURE;
+    const bool lamp = region.glaring > LEAST_SHARE * area;
+    const bool arrived = calm && !lamp && 2 * region.stirred > area && certainty > SURE;
     const bool glimpsed = job.seconds > BRIEFLY && certainty > SURE / 2;
-    const bool ghost =
-        region.ghost_votes > LEAST_SHARE * side || (2 * region.disturbed > area && region.quiet_around > 0);
-    if ((proven || arrived || glimpsed) && !ghost) return HELD;
+    const bool outlined = region.ghost_votes < (LEAST_SHARE - 1) * region.ends;
+    const bool disturbed = 2 * region.disturbed > area && region.quiet_around > 0;
+    const bool ghost = region.ghost_votes > LEAST_SHARE * side || (disturbed && !outlined);
+    if ((proven || arrived || glimpsed) && !ghost) return outlined ? OUTLINED : HELD;
 
     // Moving by one cell stirs a line of cells, at least half as long as the region's side. Adding just
     // over a half rounds the sum alike on both targets, since means of whole credits often end in one.
@@ -82,6 +85,7 @@ INLINE Tally tally_run(const ConfirmJob& job, Run run) {
         const int credit = job.credit[i], proven = credit >= PROVEN;
         own.belief += job.verdict[i];
         own.stirred += (job.signs[i] & STIRRED) != 0, own.differing += (job.signs[i] & DIFFERS) != 0;
+        own.glaring += (job.signs[i] & GLARING) != 0;
         own.disturbed += job.noise[i] > DISTURBED;
         own.proven += proven, own.proven_credit += proven ? credit : 0;
         own.followed += !proven && credit, own.followed_credit += proven ? 0 : credit;
@@ -93,8 +97,8 @@ INLINE Tally tally_run(const ConfirmJob& job, Run run) {
         if (u32(x + way) >= u32(job.columns) || regions_of(job).cell(x + way, run.y)) continue;
         own.stirred += (job.signs[row + x + way] & STIRRED) != 0;  // a slow edge stirs before it is believed
         const int around = row + clamp(x + 2 * GUARD * way, 0, job.columns - 1);
-        own.quiet_around +=
-            2 * square(job.habits[RECENT_STEP * job.width * job.height + around]) > DISTURBED ? -1 : 1;
+        const float unrest = job.habits[RECENT_STEP * job.width * job.height + around];
+        own.ends += 1, own.quiet_around += square(unrest) > 2 * DISTURBED ? -1 : 1;
         const int signs = job.signs[row + x];
         own.ghost_votes += ((signs & EDGE_IN_MODEL) != 0) - ((signs & EDGE_IN_FRAME) != 0);
     }

@@ -15,6 +15,9 @@ struct DecideJob {
     const float* details;  // DETAILS x height x width
     const float* weights;
     const float* detail_weights;  // DETAILS, and a bias
+    const u8* signs;              // height x width, as are the next two
+    const u8* belief;             // of the last frame
+    const u8* credit;             // likewise
     const u8* sensitivities;      // rows x columns, 0 to 255; or null for `sensitivity`
     u8* verdict;                  // out: height x width, the belief as 0 to 255
     int width;
@@ -58,7 +61,9 @@ KERNEL(decide, DecideJob) {
     each<PATCH, PATCH>(
         PHASE(int x, int y) {
         const int index = corner + y * job.width + x;
-        float sum = odds(x, y) + bias;
+        const bool held = (job.credit[index] == OUTLINED) & (job.belief[index] > 127);
+        const bool still_there = (job.signs[index] & (DIFFERS | STEADY)) == (DIFFERS | STEADY);
+        float sum = odds(x, y) + bias + (held & still_there ? LOYALTY : 0.0f);
         UNROLL for (int c = 0; c < DETAILS; ++c) {
             const float detail = job.details[c * job.width * job.height + index];
             sum += job.detail_weights[c] * greater(detail + shifts(x, y / 2, c), 0.0f);

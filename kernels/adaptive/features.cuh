@@ -209,7 +209,9 @@ INLINE void describe_history(const DescribeJob job, Area area, Features features
         // Twice the variance is 0.35 in the one feature, and two sigmas are 0.8 in the others.
         const float sharpening = features(x, y, TEXTURES + 2);
         const bool differs = greater(features(x, y, DIFFERENCE + 4), features(x, y, DIFFERENCE + 5)) > 0.8f;
-        job.signs[index] = STIRRED * stirred + DIFFERS * differs + EDGE_IN_MODEL * (sharpening < -0.35f) +
-                           EDGE_IN_FRAME * (sharpening > 0.35f);
+        const bool steady = step < STIR_SIGMAS;
+        const bool glaring = job.expected[index] + error.luma * (1 / STEPS) > TOO_BRIGHT;
+        job.signs[index] = STEADY * steady + GLARING * glaring + STIRRED * stirred + DIFFERS * differs +
+                           EDGE_IN_MODEL * (sharpening < -0.35f) + EDGE_IN_FRAME * (sharpening > 0.35f);
     });
 }

@@ -37,14 +37,17 @@ constexpr int HABITS = 6;
 constexpr int CREDITS_A_SECOND = 64;
 constexpr int SHOWN = 12;      // from here on it is marked: half of what a move by one cell earns
 constexpr int PROVEN = 128;    // from here on it has moved enough to be held
-constexpr int ABSORBED = 254;  // an object that has stood here for `absorb_after`
-constexpr int HELD = 255;      // a proven object, which needs to move no more
+constexpr int ABSORBED = 253;  // an object that has stood here for `absorb_after`
+constexpr int HELD = 254;      // a proven object, which needs to move no more
+constexpr int OUTLINED = 255;  // likewise, and its outline is plainly in the frame, so it is no ghost
 
 // Bits of a cell's `signs`.
 constexpr int STIRRED = 1;        // its difference from the model has just doubled
 constexpr int DIFFERS = 2;        // that difference is more than noise
 constexpr int EDGE_IN_MODEL = 4;  // the model has clearly more contrast around it than the frame
 constexpr int EDGE_IN_FRAME = 8;
+constexpr int STEADY = 16;   // its difference is as in the last frame
+constexpr int GLARING = 32;  // it is white, as a lamp is
 
 constexpr int HOLD_KEEP = 1;  // values of the caller's `hold`
 constexpr int HOLD_DISMISS = 2;

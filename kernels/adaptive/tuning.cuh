@@ -40,12 +40,13 @@ constexpr float ROW_PRIOR = 4.5f;        // samples' worth of belief that a row 
 constexpr float NOISE_FLOOR = 2.0f;   // steps; video codecs freeze noise, and then let go of it at once
 constexpr float WAKE_EXCESS = 24.0f;  // variances over 4, summed in a square; noise alone gives 5 +- 4
 constexpr float PHI = 0.9f;           // the paper's prior on the offset, as it suits 3 x 3 windows
+constexpr float LOYALTY = 6.0f;  // log2 of the odds for what is held and unchanged: it may look like a ghost
 
 // Confirming.
 constexpr float STIR_SIGMAS = 3.0f;  // a cell's difference must grow by this much to count as motion
 constexpr float STIR_CREDIT = 0.4f;  // seconds of credit for moving by one cell; the most for one frame
 constexpr float LEAST_SHARE = 0.2f;  // of a region, or of its side, that can speak for all of it
-constexpr float DISTURBED = 100.0f;  // squared steps of learned noise; a still background seldom has a fifth
+constexpr float DISTURBED = 25.0f;   // squared steps of learned noise; a still background seldom has half
 constexpr float SURE = 0.85f;        // the certainty at which a sudden arrival needs no further proof
 constexpr float CALM = 0.5f;  // with a greater shock, the light is still settling and can pass for motion
 

@@ -133,4 +133,4 @@ def test_any_password_from_the_environment_reaches_the_camera_alone(password):
         camera = load_config({"cameras": {"a": {"source": source}}}).cameras["a"]
     url = urlsplit(camera.source)
     assert (unquote(url.password), url.hostname, url.path) == (password, "camera.example", "/k3y")
-    assert camera.hide_secrets(f"No {camera.source}") == "No rtsp://***@camera.example/${KEY}"
+    assert camera.hide_secrets(f"No {camera.source}") == "No rtsp://***@camera.example/***"

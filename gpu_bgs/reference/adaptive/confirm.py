@@ -10,15 +10,16 @@ from gpu_bgs.reference.adaptive.model import C, padded
 
 
 def _outline_signs(job: Job, inside: np.ndarray) -> np.ndarray:
-    """For the cells at either end of a region's row: stirring just beyond, quiet around, and ghost votes."""
-    stirred, quiet, votes = signs = np.zeros((3, *inside.shape), int)
+    """The ends of the regions' rows, and at each: stirring just beyond, quiet around, and ghost votes."""
+    count, stirred, quiet, votes = signs = np.zeros((4, *inside.shape), int)
     edge = (job.signs & C.EDGE_IN_MODEL > 0).astype(int) - (job.signs & C.EDGE_IN_FRAME > 0)
     for way in (-1, 1):
         beyond = np.arange(job.width) + way
         ends = (beyond >= 0) & (beyond < job.columns) & ~inside.take(beyond, 1, mode="clip")
         around = job.habits[C.RECENT_STEP][:, np.clip(beyond + (2 * C.GUARD - 1) * way, 0, job.columns - 1)]
+        count += ends
         stirred += ends & (job.signs.take(beyond, 1, mode="clip") & C.STIRRED > 0)
-        quiet += ends * np.where(2 * around**2 > C.DISTURBED, -1, 1)
+        quiet += ends * np.where(around**2 > 2 * C.DISTURBED, -1, 1)
         votes += ends * edge
     return signs
 
@@ -27,16 +28,18 @@ def _credits(
     job: Job, total: Callable[[np.ndarray], np.ndarray], area: np.ndarray, inside: np.ndarray
 ) -> np.ndarray:
     """Each region's credit. `total` sums a plane over each region."""
-    stirred_beyond, quiet_around, votes = map(total, _outline_signs(job, inside))
+    ends, stirred_beyond, quiet_around, votes = map(total, _outline_signs(job, inside))
     side, stirred = np.sqrt(area), total(job.signs & C.STIRRED > 0) + stirred_beyond
     was_proven = job.credit >= C.PROVEN
     followed = ~was_proven & (job.credit > 0)
     calm, certainty = job.scene[C.SHOCK] < C.CALM, (2 * total(job.verdict) / (255 * area) - 1) ** 2
     proven = total(was_proven) > C.LEAST_SHARE * area
-    arrived = calm & (2 * stirred > area) & (certainty > C.SURE)
+    lamp = total(job.signs & C.GLARING > 0) > C.LEAST_SHARE * area
+    arrived = calm & ~lamp & (2 * stirred > area) & (certainty > C.SURE)
     glimpsed = (job.seconds > C.BRIEFLY) & (certainty > C.SURE / 2)
     disturbed = (2 * total(job.noise[0] > C.DISTURBED) > area) & (quiet_around > 0)
-    ghost = disturbed | (votes > C.LEAST_SHARE * side)
+    outlined = votes < np.float32(C.LEAST_SHARE - 1) * ends.astype(np.float32)
+    ghost = (disturbed & ~outlined) | (votes > C.LEAST_SHARE * side)
 
     gain = C.CREDITS_A_SECOND * C.STIR_CREDIT * certainty * np.minimum(2 * stirred / side, 1) + 0.513
     spent = max(C.CREDITS_A_SECOND * job.seconds, 1)
@@ -45,7 +48,7 @@ def _credits(
     inherited = total(job.credit * followed) / np.maximum(total(followed), C.LEAST_SHARE * area)
     credit = (np.maximum(inherited - spent, 0) + gain).astype(int)
     cases = [
-        ((proven | arrived | glimpsed) & ~ghost, C.HELD),
+        ((proven | arrived | glimpsed) & ~ghost, np.where(outlined, C.OUTLINED, C.HELD)),
         (proven, np.where(doubted < C.PROVEN, 1, np.minimum(doubted, C.ABSORBED - 1))),
         (calm & (credit >= C.PROVEN), C.HELD),
     ]

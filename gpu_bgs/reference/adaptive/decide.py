@@ -18,4 +18,6 @@ def decide(job: Job) -> None:
         odds[place // 2 :: 2, place % 2 :: 2] += squares[..., C.DETAILS + place]
     sensitivity = job.sensitivity if job.sensitivities is None else padded(job, job.sensitivities) / 255
     odds += C.SENSITIVITY_ODDS * (sensitivity - 0.5)
+    still_there = job.signs & (C.DIFFERS | C.STEADY) == C.DIFFERS | C.STEADY
+    odds += np.float32(C.LOYALTY) * ((job.credit == C.OUTLINED) & (job.belief > 127) & still_there)
     job.verdict[:] = (255 / (1 + np.exp2(-np.clip(odds, -20, 20))) + 0.5) * awake[..., 0]

@@ -84,7 +84,12 @@ def _note_signs(job: Job, cells: np.ndarray, features: np.ndarray) -> None:
         features[..., C.TEXTURES + 2],
     )
     edges = C.EDGE_IN_MODEL * (sharpening < -0.35) + C.EDGE_IN_FRAME * (sharpening > 0.35)
-    job.signs[cells] = (C.STIRRED * stirred + C.DIFFERS * differs + edges)[cells]
+    step = np.abs(colour_of(job.errors)[0] - job.habits[C.LAST])
+    steady = step / np.sqrt(floored(job.noise[0])) < C.STIR_SIGMAS
+    glaring = job.expected + colour_of(job.errors)[0] / C.STEPS > C.TOO_BRIGHT
+    job.signs[cells] = (
+        C.STEADY * steady + C.GLARING * glaring + C.STIRRED * stirred + C.DIFFERS * differs + edges
+    )[cells]
     np.copyto(job.stirred_at, now, where=cells & (stirred | (2 * now < before)))
 
 
