@@ -27,6 +27,7 @@ KEPT_EXAMPLES = 9000  # about 6 GB
 STEPS = 1000  # in each round
 LEARNING_RATE = 3e-3
 HELD_OUT_SHARE = 0.71  # of the rounds go without the held-out clips
+SETTLING_SHARE = 0.24  # of the rounds, at the end, whose mean is shipped: one round alone has whims
 COOLING_SHARE = 0.65  # of the rounds, at the end, in which the learning rate falls
 
 
@@ -87,9 +88,12 @@ def main() -> None:
         if not number:
             examples.clear()  # the detector never meets such a model again
 
+        if number >= (1 - SETTLING_SHARE) * arguments.rounds:
+            fitter.settled.update_parameters(fitter.average.module)
+        best = fitter.settled if fitter.settled.n_averaged else fitter.average
         for name in ["judge.npz", "held-out.npz"][: 1 + holding_out]:
             with replacing(arguments.out / name) as file:
-                np.savez(file, **fitter.average.module.export())
+                np.savez(file, **best.module.export())
         with replacing(checkpoint) as file:
             torch.save((number + 1, [part.state_dict() for part in fitter.parts()]), file)
         took = f"{gathered - began:.0f} s to film, {time.monotonic() - gathered:.0f} s to fit"

@@ -41,6 +41,7 @@ class Fitter:
     def __init__(self) -> None:
         self.judge = judge = Judge()
         self.average = AveragedModel(judge, multi_avg_fn=get_ema_multi_avg_fn(0.98))
+        self.settled = AveragedModel(judge)
         hidden = [weight for name, weight in judge.weights.items() if name != "odds0"]
         self.optimisers = [
             torch.optim.Muon(hidden, weight_decay=0.02, adjust_lr_fn="match_rms_adamw", ns_steps=4),
@@ -71,4 +72,4 @@ class Fitter:
 
     def parts(self) -> list[torch.nn.Module | torch.optim.Optimizer]:
         """All that a checkpoint must hold."""
-        return [self.judge, self.average, *self.optimisers]
+        return [self.judge, self.average, self.settled, *self.optimisers]

@@ -8,11 +8,12 @@
 #include "adaptive/model.cuh"
 #include "components.cuh"
 
-constexpr int REGION_TALLY = 13;  // ints of a Tally
+constexpr int REGION_TALLY = 14;  // ints of a Tally
 
 struct Tally {
     int area, belief, stirred, differing, glaring;
     int disturbed;                  // cells whose model was learned amid motion
+    int restless;                   // cells that usually change much from frame to frame
     int ends;                       // of its rows
     int quiet_around;               // beyond those: -1 where the scene is that restless now, else +1
     int ghost_votes;                // at those ends: +1 for an edge in the model, -1 for one in the frame
@@ -59,16 +60,19 @@ INLINE int credit_of(const ConfirmJob& job, const Tally& region) {
     const bool proven = region.proven > LEAST_SHARE * area;
     const bool lamp = region.glaring > LEAST_SHARE * area;
     const bool arrived = calm && !lamp && 2 * region.stirred > area && certainty > SURE;
-    const bool glimpsed = job.seconds > BRIEFLY && certainty > SURE / 2;
+    const bool far_apart = job.seconds > BRIEFLY, glimpsed = far_apart && certainty > LIKELY;
     const bool outlined = region.ghost_votes < (LEAST_SHARE - 1) * region.ends;
     const bool disturbed = 2 * region.disturbed > area && region.quiet_around > 0;
     const bool ghost = region.ghost_votes > LEAST_SHARE * side || (disturbed && !outlined);
     if ((proven || arrived || glimpsed) && !ghost) return outlined ? OUTLINED : HELD;
+    if (far_apart && !proven) return 1;  // anything may have stirred in such a time
 
+    // Where things always move, as leaves and webs do, that proves little unless the network has no doubt.
+    const float trust = 2 * region.restless > area ? certainty * square(square(certainty)) : certainty;
     // Moving by one cell stirs a line of cells, at least half as long as the region's side. Adding just
     // over a half rounds the sum alike on both targets, since means of whole credits often end in one.
     const float gain =
-        CREDITS_A_SECOND * STIR_CREDIT * certainty * lesser(2 * region.stirred / side, 1.0f) + 0.513f;
+        CREDITS_A_SECOND * STIR_CREDIT * trust * lesser(2 * region.stirred / side, 1.0f) + 0.513f;
     const float spent = greater(CREDITS_A_SECOND * job.seconds, 1.0f);
     if (proven) {  // it looks like a ghost, and has a second in which to stop doing so
         const int credit = int(greater(float(region.proven_credit) / region.proven - 2 * spent, 0.0f) + gain);
@@ -79,13 +83,19 @@ INLINE int credit_of(const ConfirmJob& job, const Tally& region) {
     return calm && credit >= PROVEN ? HELD : clamp(credit, 1, calm ? PROVEN : 2 * SHOWN);
 }
 
+INLINE float squared_habit(const ConfirmJob& job, int habit, int index) {
+    return square(job.habits[habit * job.width * job.height + index]);
+}
+
 INLINE Tally tally_run(const ConfirmJob& job, Run run) {
     Tally own{run.length};
+    const float restless_above = DISTURBED + square(STEPS * job.scene[MISFIT]);  // the misfit is mostly noise
     for (int i = run.first; i < run.first + run.length; ++i) {
         const int credit = job.credit[i], proven = credit >= PROVEN;
         own.belief += job.verdict[i];
         own.stirred += (job.signs[i] & STIRRED) != 0, own.differing += (job.signs[i] & DIFFERS) != 0;
         own.glaring += (job.signs[i] & GLARING) != 0;
+        own.restless += squared_habit(job, USUAL_STEP, i) > restless_above;
         own.disturbed += job.noise[i] > DISTURBED;
         own.proven += proven, own.proven_credit += proven ? credit : 0;
         own.followed += !proven && credit, own.followed_credit += proven ? 0 : credit;
@@ -97,8 +107,7 @@ INLINE Tally tally_run(const ConfirmJob& job, Run run) {
         if (u32(x + way) >= u32(job.columns) || regions_of(job).cell(x + way, run.y)) continue;
         own.stirred += (job.signs[row + x + way] & STIRRED) != 0;  // a slow edge stirs before it is believed
         const int around = row + clamp(x + 2 * GUARD * way, 0, job.columns - 1);
-        const float unrest = job.habits[RECENT_STEP * job.width * job.height + around];
-        own.ends += 1, own.quiet_around += square(unrest) > 2 * DISTURBED ? -1 : 1;
+        own.ends += 1, own.quiet_around += squared_habit(job, RECENT_STEP, around) > 2 * DISTURBED ? -1 : 1;
         const int signs = job.signs[row + x];
         own.ghost_votes += ((signs & EDGE_IN_MODEL) != 0) - ((signs & EDGE_IN_FRAME) != 0);
     }

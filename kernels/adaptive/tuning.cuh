@@ -48,6 +48,7 @@ constexpr float STIR_CREDIT = 0.4f;  // seconds of credit for moving by one cell
 constexpr float LEAST_SHARE = 0.2f;  // of a region, or of its side, that can speak for all of it
 constexpr float DISTURBED = 25.0f;   // squared steps of learned noise; a still background seldom has half
 constexpr float SURE = 0.85f;        // the certainty at which a sudden arrival needs no further proof
+constexpr float LIKELY = 0.6f;       // likewise between stills, where no further proof can come
 constexpr float CALM = 0.5f;  // with a greater shock, the light is still settling and can pass for motion
 
 // Learning. The first three are time constants in seconds.

@@ -36,12 +36,14 @@ def _credits(
     proven = total(was_proven) > C.LEAST_SHARE * area
     lamp = total(job.signs & C.GLARING > 0) > C.LEAST_SHARE * area
     arrived = calm & ~lamp & (2 * stirred > area) & (certainty > C.SURE)
-    glimpsed = (job.seconds > C.BRIEFLY) & (certainty > C.SURE / 2)
+    glimpsed = (job.seconds > C.BRIEFLY) & (certainty > C.LIKELY)
     disturbed = (2 * total(job.noise[0] > C.DISTURBED) > area) & (quiet_around > 0)
     outlined = votes < np.float32(C.LEAST_SHARE - 1) * ends.astype(np.float32)
     ghost = (disturbed & ~outlined) | (votes > C.LEAST_SHARE * side)
 
-    gain = C.CREDITS_A_SECOND * C.STIR_CREDIT * certainty * np.minimum(2 * stirred / side, 1) + 0.513
+    restless = total(job.habits[C.USUAL_STEP] ** 2 > C.DISTURBED + (C.STEPS * job.scene[C.MISFIT]) ** 2)
+    trust = np.where(2 * restless > area, certainty**5, certainty)
+    gain = C.CREDITS_A_SECOND * C.STIR_CREDIT * trust * np.minimum(2 * stirred / side, 1) + 0.513
     spent = max(C.CREDITS_A_SECOND * job.seconds, 1)
     standing = total(job.credit * was_proven) / np.maximum(total(was_proven), 1)
     doubted = (np.maximum(standing - 2 * spent, 0) + gain).astype(int)
@@ -50,6 +52,7 @@ def _credits(
     cases = [
         ((proven | arrived | glimpsed) & ~ghost, np.where(outlined, C.OUTLINED, C.HELD)),
         (proven, np.where(doubted < C.PROVEN, 1, np.minimum(doubted, C.ABSORBED - 1))),
+        (job.seconds > C.BRIEFLY, 1),
         (calm & (credit >= C.PROVEN), C.HELD),
     ]
     conditions, values = zip(*cases, strict=True)
