@@ -77,7 +77,7 @@ def test_trouble_is_no_event_and_hides_nobody(name):
     "restless", [synthetic.Wind(SIZE, 2), synthetic.Foliage(SIZE, 5, 60, sky=0.8)], ids=["wind", "a tree"]
 )
 def test_a_gale_marks_little_and_hides_nobody(restless):
-    """Sharp edges and lone leaves that swing by several cells can still raise events: see the docs' Limits."""
+    """Sharp edges and lone leaves that swing by several cells can still raise events."""
     steps = run(Scene([restless, crossing(7, seconds=3)], backdrop=YARD).film(10, fps=25))
     assert np.mean([step.false_share for step in steps.during(3, 7)]) < 0.01
     steps.during(7).assert_f_above(0.7)
